@@ -1,0 +1,1 @@
+"""Alembic history: the only route to a schema. Installed as `registry.migrations`."""

@@ -1,0 +1,1 @@
+"""Store, query and compare statistical fine-mapping results."""

@@ -1,0 +1,46 @@
+"""What the registry refuses or doubts. The CLI prints these without a traceback."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+
+class RegistryError(Exception):
+    """A refusal, with its cause and the next step."""
+
+
+class InputError(RegistryError):
+    """A file or table that cannot be stored as it is."""
+
+
+class NotFoundError(RegistryError):
+    """A name that the registry does not hold."""
+
+
+class ConflictError(RegistryError):
+    """A write that clashes with what is stored."""
+
+
+class StorageError(RegistryError):
+    """A database that cannot be reached, opened or written."""
+
+
+class RegistryWarning(UserWarning):
+    """A doubt about a result that is still given."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RegistryWarning, stacklevel=2)
+
+
+def bad_input(file: str | Path, line: int | None, problem: str) -> InputError:
+    place = f"{file}, line {line}" if line else str(file)
+    return InputError(f"{place}: {problem}")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest known name; or nothing."""
+    by_folded = {other.casefold(): other for other in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""

@@ -1,0 +1,1 @@
+"""Files to batches of records. Nothing here knows a database."""

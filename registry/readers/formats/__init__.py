@@ -1,0 +1,1 @@
+"""One module per format. Each exposes `FORMAT` and is found by listing this package."""

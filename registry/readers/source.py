@@ -1,0 +1,167 @@
+"""One input: a text file (compressed or not), a workbook, a Parquet file or a DataFrame."""
+
+import csv
+import hashlib
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+from isal.isal_zlib import error as IsalError
+from xopen import xopen
+
+from registry.errors import bad_input
+from registry.thresholds import MAX_DECOMPRESSED_BYTES, MAX_LINE_BYTES
+
+_HEAD_BYTES = 2**16
+_BLOCK_BYTES = 2**24
+_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
+
+
+class Source:
+    def __init__(self, path: Path, frame: pa.Table | None = None) -> None:
+        """`frame` is a table in memory, for which `path` is only a name."""
+        self.path = path
+        self.frame = frame
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def __reduce__(self) -> tuple[type["Source"], tuple[Path, pa.Table | None]]:
+        return Source, (self.path, self.frame)
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, decompressed."""
+        if self.frame is not None:
+            return b""
+        with self.open() as stream:
+            return stream.read(_HEAD_BYTES)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, for recognising a format. The last may be cut."""
+        return self.start.decode("utf-8-sig", "replace").splitlines()[:200]
+
+    @cached_property
+    def arrow_schema(self) -> pa.Schema | None:
+        """The columns of a DataFrame or Parquet file; None for text."""
+        if self.frame is not None:
+            return self.frame.schema
+        if not self.start.startswith(b"PAR1"):
+            return None
+        import pyarrow.parquet as pq
+
+        with self._refusing_damage():
+            return pq.read_schema(self.path)
+
+    def arrow(self, columns: list[str]) -> pa.Table:
+        if self.frame is not None:
+            return self.frame.select(columns)
+        import pyarrow.parquet as pq
+
+        with self._refusing_damage():
+            return pq.ParquetFile(self.path).read(columns)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self._refusing_damage():
+            if self.path.suffix.lower() in _WORKBOOKS:
+                yield io.BytesIO(self._sheet_as_text)
+            else:
+                with xopen(self.path, "rb", threads=0) as stream:
+                    yield stream
+
+    def blocks(self) -> Iterator[bytes]:
+        """The decompressed content in blocks of whole lines, within the size limits."""
+        size = 0
+        with self.open() as stream:
+            while block := stream.read(_BLOCK_BYTES):
+                rest = stream.readline(MAX_LINE_BYTES)
+                size += len(block) + len(rest)
+                if len(rest) == MAX_LINE_BYTES:
+                    raise bad_input(
+                        self.path,
+                        None,
+                        f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
+                        "Check that this is a table of results.",
+                    )
+                if size > MAX_DECOMPRESSED_BYTES:
+                    raise bad_input(
+                        self.path,
+                        None,
+                        f"it holds more than the limit of {MAX_DECOMPRESSED_BYTES >> 30} GiB. "
+                        "Split it by locus and import the parts with --append.",
+                    )
+                yield block + rest
+
+    def lines(self) -> list[str]:
+        """All lines, for files that are not one table."""
+        with self._refusing_damage():
+            return b"".join(self.blocks()).decode("utf-8-sig").splitlines()
+
+    def checksum(self) -> tuple[str, int]:
+        """SHA-256 and size of the bytes as given."""
+        if self.frame is not None:
+            sink = pa.BufferOutputStream()
+            table = self.frame.replace_schema_metadata().combine_chunks()
+            with pa.ipc.new_stream(sink, table.schema) as writer:
+                writer.write_table(table)
+            content = sink.getvalue()
+            return hashlib.sha256(content).hexdigest(), content.size
+        with self._refusing_damage(), self.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest(), stream.tell()
+
+    @cached_property
+    def _sheet_as_text(self) -> bytes:
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        try:
+            workbook = CalamineWorkbook.from_path(self.path)
+            sheets = {
+                name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in workbook.sheet_names
+            }
+        except CalamineError as error:
+            raise bad_input(self.path, None, f"not a readable workbook ({error}).") from None
+        filled = {name: rows for name, rows in sheets.items() if rows}
+        if len(filled) > 1:
+            raise bad_input(
+                self.path,
+                None,
+                f"several sheets hold data ({', '.join(filled)}). Save the one to import alone.",
+            )
+        text = io.StringIO()
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+            [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+            for rows in filled.values()
+            for row in rows
+        )
+        return text.getvalue().encode()
+
+    @contextmanager
+    def _refusing_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError:
+            raise bad_input(self.path, None, "not UTF-8 text. Save it as UTF-8.") from None
+        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+            raise bad_input(self.path, None, f"{error.strerror}. Check the path.") from None
+        except (
+            OSError,
+            EOFError,
+            IsalError,
+            lzma.LZMAError,
+            pa.ArrowInvalid,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            raise bad_input(
+                self.path, None, f"the file is damaged or cut off ({error}). Fetch it again."
+            ) from None

@@ -1,0 +1,219 @@
+"""What every reader returns: results of one analysis, as Arrow tables.
+
+Tables refer to each other by row number, from 0. A column that is left out is unknown. Rows may
+come in any order. Readers do not check ranges, sums or repeats, and do not parse variant IDs:
+`registry.ingest` does that once for all formats, and names `file` and `line` when it refuses.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from registry.arrays import with_columns
+
+_ROW, _TEXT, _REAL, _FLAG = pa.int32(), pa.string(), pa.float64(), pa.bool_()
+
+COLUMNS: dict[str, dict[str, pa.DataType]] = {
+    "results": {
+        "locus": _TEXT,
+        "trait": _TEXT,
+        "file": _TEXT,  # the file that the lines of `variants` count in
+        "signal_file": _TEXT,  # likewise for signals and reported sets, if another
+        "configuration_file": _TEXT,  # likewise for configurations, if another
+        # ok, no_signal or not_converged. Null: no_signal if all signals are discarded, else ok.
+        "status": _TEXT,
+        "candidates": _ROW,  # how many variants the tool considered, if not all are listed
+        # Candidates are left out of `variants`. Null: true if `candidates` or the sums show it.
+        "members_only": _FLAG,
+        "pip_definition": _TEXT,  # a short phrase; null where the format holds no true PIP
+        # "signals" or "configurations": derive the PIPs, as the file has none.
+        "pip_from": _TEXT,
+        # The signals are independent single effects (SuSiE), so they define a joint posterior.
+        "independent_effects": _FLAG,
+        "prior": _TEXT,  # a prior specification that the files prove
+        "flags": _TEXT,  # comma-separated quality flags that only the reader can know
+    },
+    # A variant may be repeated: the rows merge if their values agree, and each rsID is kept.
+    "variants": {
+        "result": _ROW,
+        "line": _ROW,
+        "id": _TEXT,  # as written; null if there are only coordinates
+        "chrom": _TEXT,
+        "pos": pa.int64(),
+        "ref": _TEXT,
+        "alt": _TEXT,
+        "unordered_alleles": _FLAG,  # the format does not define which allele is first
+        "rsid": _TEXT,  # anything that is not an rsID is ignored
+        "pip": _REAL,
+        "z": _REAL,
+        "beta": _REAL,
+        "se": _REAL,
+        "frequency": _REAL,
+        "log_bf": _REAL,  # natural log, this variant alone against the null
+        "weight": _REAL,  # prior weight
+    },
+    "signals": {
+        "result": _ROW,
+        "number": _ROW,  # the tool's own
+        "causal_count": _ROW,  # makes it a conditional slot of this count, as in FINEMAP's .credN
+        "count_probability": _REAL,  # posterior of that count; the most probable is the default
+        "discarded": _TEXT,  # why the tool dropped it: impure, duplicate, null, unreported
+        "purity": _REAL,  # minimum |r| in the tool's set
+        "log10_bf": _REAL,
+        "null_mass": _REAL,  # probability that the effect is at no variant
+        "offset_bf": _FLAG,  # its `log_bf` values are off by a constant, so unfit for coloc
+    },
+    "signal_probabilities": {
+        "signal": _ROW,
+        "variant": _ROW,
+        "line": _ROW,  # null: the variant's line
+        "probability": _REAL,
+        "log_bf": _REAL,  # natural log
+    },
+    "configurations": {
+        "result": _ROW,
+        "line": _ROW,
+        "members": pa.list_(_ROW),  # rows of `variants`; empty for the null configuration
+        "probability": _REAL,  # null: from `log10_bf` and the prior
+        "log10_bf": _REAL,  # against the null, without the prior
+    },
+    "reported_sets": {
+        "result": _ROW,
+        "number": _ROW,  # null for one set that stands for the whole locus
+        "level": _REAL,
+        "purity": _REAL,
+        "stated_size": _ROW,  # the tool's own count, which exceeds the members of a cut file
+    },
+    "reported_members": {
+        "set": _ROW,
+        "variant": _ROW,
+        "line": _ROW,
+        "probability": _REAL,  # as written beside the member
+    },
+}
+
+REFERENCES = {
+    "result": "results",
+    "variant": "variants",
+    "members": "variants",
+    "signal": "signals",
+    "set": "reported_sets",
+}
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is known of an analysis. A reader gives only what its files prove."""
+
+    study: str | None = None
+    trait: str | None = None
+    ancestry: str | None = None
+    sample_size: int | None = None
+    build: str | None = None
+    method: str | None = None
+    method_version: str | None = None
+    model: str | None = None  # single or multi
+    ld_reference: str | None = None
+    includes: str | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole results of one analysis. Build one with `Batch.of`."""
+
+    results: pa.Table
+    variants: pa.Table
+    signals: pa.Table
+    signal_probabilities: pa.Table
+    configurations: pa.Table
+    reported_sets: pa.Table
+    reported_members: pa.Table
+    labels: Labels = field(default_factory=Labels)
+    # Where files hold several analyses: which one. It is stored as NAME.part.
+    part: str | None = None
+    # Where the parts are ancestries known only by position: which of `--ancestry`, from 0.
+    ancestry_index: int | None = None
+    notes: tuple[str, ...] = ()  # doubts to tell the user
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        labels: Labels | None = None,
+        part: str | None = None,
+        ancestry_index: int | None = None,
+        notes: Sequence[str] = (),
+        **tables: dict[str, Any] | pa.Table,
+    ) -> "Batch":
+        """Each table is a dict of columns. A scalar is repeated, None is left out, and `result`
+        defaults to 0, so a batch of one result needs no lists of one."""
+        built = {name: _typed(name, tables.pop(name, {})) for name in COLUMNS}
+        if tables:
+            raise TypeError(f"not tables of a batch: {sorted(tables)}")
+        return cls(
+            **built,
+            labels=labels or Labels(),
+            part=part,
+            ancestry_index=ancestry_index,
+            notes=tuple(notes),
+        )
+
+    def tables(self) -> dict[str, pa.Table]:
+        return {name: getattr(self, name) for name in COLUMNS}
+
+
+def concatenate(batches: Sequence[Batch]) -> Batch:
+    """One batch with the labels of the first and the results of all."""
+    if len(batches) == 1:
+        return batches[0]
+    parts: dict[str, list[pa.Table]] = {name: [] for name in COLUMNS}
+    starts = dict.fromkeys(COLUMNS, 0)
+    for batch in batches:
+        for name, table in batch.tables().items():
+            if len(table) or not parts[name]:
+                moved = {
+                    reference: _shifted(table[reference], starts[target])
+                    for reference, target in REFERENCES.items()
+                    if reference in table.column_names
+                }
+                parts[name].append(with_columns(table, **moved))
+        for name, table in batch.tables().items():
+            starts[name] += len(table)
+    joined = {
+        name: pa.concat_tables(tables, promote_options="default") for name, tables in parts.items()
+    }
+    return replace(batches[0], **joined, notes=tuple(n for b in batches for n in b.notes))
+
+
+def _shifted(rows: pa.ChunkedArray, by: int) -> pa.Array:
+    step = pa.scalar(by, _ROW)
+    if not pa.types.is_list(rows.type):
+        return pc.add(rows, step)
+    lists = rows.combine_chunks()
+    return pa.ListArray.from_arrays(lists.offsets, pc.add(lists.values, step))
+
+
+def _typed(name: str, columns: dict[str, Any] | pa.Table) -> pa.Table:
+    types = COLUMNS[name]
+    if isinstance(columns, pa.Table):
+        columns = {key: columns[key] for key in columns.column_names}
+    given = {key: value for key, value in columns.items() if value is not None}
+    vectors = {key for key, value in given.items() if not np.isscalar(value)}
+    length = len(given[min(vectors)]) if vectors else int(bool(given))
+    for reference in REFERENCES.keys() & types.keys():
+        if reference == "result" or not length:
+            given.setdefault(reference, 0 if reference == "result" else [])
+            vectors |= {reference} - {"result"}
+    typed = {}
+    for key, value in given.items():
+        if key not in vectors:
+            typed[key] = pa.repeat(pa.scalar(value).cast(types[key]), length)
+        elif isinstance(value, pa.Array | pa.ChunkedArray):
+            typed[key] = value.cast(types[key])
+        else:
+            typed[key] = pa.array(value, types[key])
+    return pa.table(typed)

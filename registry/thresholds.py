@@ -1,0 +1,25 @@
+"""Every tolerance, default and limit, each defined once."""
+
+DEFAULT_LEVEL = 0.95
+# Float sums fall just short of levels that the printed values reach.
+LEVEL_TOLERANCE = 1e-9
+# Members are stored in rank order up to this level, so lower levels need no sorting.
+RANKED_LEVEL = 0.99
+
+# Exclusive probabilities: refused above 1 + this, incomplete below 1 - this.
+SUM_TOLERANCE = 0.01
+SUM_FLAG_TOLERANCE = 0.001
+# Six printed digits let a rebuilt probability pass 1 by about this much.
+ROUNDING_TOLERANCE = 1e-6
+
+MIN_PURITY = 0.5
+MIN_SIMILARITY = 0.1
+STRONG_SIMILARITY = 0.3
+MIN_SHARED_MASS = 0.5
+DEFAULT_MIN_PIP = 0.01
+
+MAX_LINE_BYTES = 2**20
+MAX_DECOMPRESSED_BYTES = 64 * 2**30
+MAX_VARIANTS_PER_LOCUS = 2_000_000
+MAX_SIGNALS_PER_LOCUS = 1000
+MAX_RESULTS_PER_IMPORT = 2**24 - 1
