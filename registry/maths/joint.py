@@ -1,0 +1,148 @@
+"""Coverage and credible sets from a joint posterior. Variants are ordinals 0..m-1."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from registry.arrays import Floats, Integers, group_sums
+from registry.maths import effect_search, listed_search
+from registry.maths.configurations import Configurations
+from registry.maths.search import UNITS, ranked, smallest_set
+from registry.thresholds import LEVEL_TOLERANCE
+
+
+@dataclass(frozen=True)
+class Found:
+    members: Integers  # most useful first
+    coverage: float
+    reached: bool
+    minimal: bool  # it is proven that no smaller set reaches the level
+
+
+class Joint(Protocol):
+    @property
+    def unlisted_mass(self) -> float:
+        """Posterior mass whose configurations are not known."""
+
+    def p_any(self, members: Integers) -> float:
+        """At least one member is causal."""
+
+    def p_all(self, members: Integers) -> float:
+        """Every causal variant is a member, which holds too when there is none."""
+
+    def p_any_prefixes(self, order: Integers) -> Floats:
+        """`p_any` of the first 1, 2, ... of these distinct variants."""
+
+    def any_set(self, level: float) -> Found: ...
+
+    def all_set(self, level: float) -> Found: ...
+
+
+@dataclass(frozen=True)
+class ListedConfigurations:
+    configurations: Configurations
+    probability: Floats
+    m: int
+
+    @property
+    def unlisted_mass(self) -> float:
+        return max(0.0, 1 - float(self.probability.sum()))
+
+    def p_any(self, members: Integers) -> float:
+        return min(1.0, float(self.probability[self._held(members) > 0].sum()))
+
+    def p_all(self, members: Integers) -> float:
+        whole = self._held(members) == self.configurations.sizes
+        return min(1.0, float(self.probability[whole].sum()))
+
+    def p_any_prefixes(self, order: Integers) -> Floats:
+        places = np.full(self.m, len(order))
+        places[order] = np.arange(len(order))
+        first = np.full(len(self.configurations), len(order))
+        np.minimum.at(first, self.configurations.rows, places[self.configurations.members])
+        gains = group_sums(first, self.probability, len(order) + 1)
+        return np.minimum(np.cumsum(gains[:-1]), 1)
+
+    def any_set(self, level: float) -> Found:
+        needed = _needed(level) * UNITS
+        candidates = listed_search.ListedCandidates.of(self.configurations, self._masses, self.m)
+        best = greedy = listed_search.greedy_any(candidates, needed)
+        reached, minimal = greedy.mass >= needed, False
+        if reached:
+            best, minimal = smallest_set(candidates, greedy, needed)
+        if best is not greedy:
+            chosen = candidates.keep(np.isin(candidates.variants, best.members))
+            best = listed_search.greedy_any(chosen, np.inf)
+        return Found(best.members, self.p_any(best.members), reached, minimal)
+
+    def all_set(self, level: float) -> Found:
+        needed = _needed(level) * UNITS
+        if self._masses.sum() < needed:
+            members = _supported(self.configurations.pips(self.probability, self.m))
+            return Found(members, self.p_all(members), False, False)
+        members, minimal = listed_search.small_all_set(
+            self.configurations, self._masses, self.m, needed
+        )
+        return Found(members, self.p_all(members), True, minimal)
+
+    @cached_property
+    def _masses(self) -> Floats:
+        return np.rint(self.probability * UNITS)
+
+    def _held(self, members: Integers) -> Floats:
+        """How many of each configuration's variants are members."""
+        inside = np.zeros(self.m)
+        inside[members] = 1
+        return self.configurations.member_sums(inside)
+
+
+@dataclass(frozen=True)
+class IndependentEffects:
+    alpha: Floats  # effects x variants; what a row lacks of 1 is that effect's null mass
+
+    @property
+    def unlisted_mass(self) -> float:
+        return 0.0
+
+    def p_any(self, members: Integers) -> float:
+        return 1 - float(np.maximum(1 - self._held(members), 0).prod())
+
+    def p_all(self, members: Integers) -> float:
+        return float(np.minimum(self._held(members) + self._null, 1).prod())
+
+    def p_any_prefixes(self, order: Integers) -> Floats:
+        return effect_search.any_prefixes(self.alpha, order)
+
+    def any_set(self, level: float) -> Found:
+        needed = _needed(level) * UNITS
+        start = effect_search.good_any_set(self.alpha, needed)
+        if start is None:
+            members = _supported(self.alpha.sum(axis=0))
+            return Found(members, self.p_any(members), False, False)
+        effects, m = self.alpha.shape
+        candidates = effect_search.EffectCandidates(np.arange(m), self.alpha, np.ones(effects))
+        best, minimal = smallest_set(candidates, start, needed)
+        members = np.sort(best.members)
+        members = members[ranked(candidates.gains[members])]
+        return Found(members, self.p_any(members), True, minimal)
+
+    def all_set(self, level: float) -> Found:
+        members, minimal = effect_search.small_all_set(self.alpha, self._null, _needed(level))
+        return Found(members, self.p_all(members), True, minimal)
+
+    @cached_property
+    def _null(self) -> Floats:
+        return np.maximum(1 - self.alpha.sum(axis=1), 0)
+
+    def _held(self, members: Integers) -> Floats:
+        return self.alpha[:, np.unique(np.asarray(members, np.int64))].sum(axis=1)
+
+
+def _needed(level: float) -> float:
+    return max(level - LEVEL_TOLERANCE, 1 / UNITS)
+
+
+def _supported(values: Floats) -> Integers:
+    return ranked(values)[: np.count_nonzero(values)]
