@@ -2,12 +2,14 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from types import MappingProxyType
 
 from registry.errors import InputError, bad_input, suggestion
 from registry.readers import formats
 from registry.readers.contract import Format, Run
+from registry.readers.formats.table import find_general_table
 from registry.readers.source import Source
 
 
@@ -20,9 +22,17 @@ def known_formats() -> dict[str, Format]:
     return {module.FORMAT.name: module.FORMAT for module in modules}
 
 
-def find_runs(given: Iterable[Source], format_name: str | None = None) -> list[tuple[Format, Run]]:
-    """Each run once, however many of its files are given. Folders are searched to any depth."""
+def find_runs(
+    given: Iterable[Source],
+    format_name: str | None = None,
+    columns: Mapping[str, str] = MappingProxyType({}),
+) -> list[tuple[Format, Run]]:
+    """Each run once, however many of its files are given. Folders are searched to any depth.
+
+    With `columns` (--column), a file that fits no tool's format is read as a table.
+    """
     choices = _choices(format_name)
+    table = known_formats()["table"]
     runs: list[tuple[Format, Run]] = []
     claimed: set[object] = set()
     unknown: list[Source] = []
@@ -31,6 +41,8 @@ def find_runs(given: Iterable[Source], format_name: str | None = None) -> list[t
         if _identity(source) in claimed:
             return True
         chosen = choices[0] if forced else _recognise(source, choices)
+        if chosen is None and columns and table in choices and find_general_table(source, columns):
+            chosen = table
         if chosen is None:
             return False
         for run in chosen.runs(source):
@@ -55,8 +67,10 @@ def find_runs(given: Iterable[Source], format_name: str | None = None) -> list[t
             unknown.append(source)
     for source in unknown:
         if _identity(source) not in claimed:
-            raise _unrecognised(source)
-    return runs
+            raise _unrecognised(source, columns)
+    # A tool's side file, such as its log, may pass for a table before its run has claimed it.
+    owned = {_identity(file) for chosen, run in runs if not chosen.generic for file in run}
+    return [(one, run) for one, run in runs if not (one.generic and _identity(run[0]) in owned)]
 
 
 def _choices(format_name: str | None) -> Sequence[Format]:
@@ -92,7 +106,7 @@ def _recognise(source: Source, choices: Sequence[Format]) -> Format | None:
     return None
 
 
-def _unrecognised(source: Source) -> InputError:
+def _unrecognised(source: Source, columns: Mapping[str, str]) -> InputError:
     if _is_empty(source):
         return bad_input(
             source.path, None, "the file is empty. Did the run that wrote it fail? Run it again."
@@ -101,9 +115,18 @@ def _unrecognised(source: Source) -> InputError:
         return bad_input(
             source.path, 1, "neither a known binary format nor UTF-8 text. Save it as UTF-8."
         )
+    if source.arrow_schema is None:
+        next(source.blocks())  # refuses an overlong line
+        start = next((line for line in source.head if line.strip()), "")
+    else:
+        start = " ".join(source.arrow_schema.names)
+    start = repr(" ".join(start.split())[:200])
+    if columns:
+        wanted = ", ".join(columns.values())
+        return bad_input(source.path, 1, f"no header has {wanted} (--column). It begins {start}.")
     return bad_input(
         source.path,
         1,
-        "no known format fits. A table needs the columns variant and pip; name yours with "
-        "--column variant=SNP --column pip=PP, or give the format with --from.",
+        f"no known format fits; it begins {start}. A table needs the columns variant and pip; "
+        "name yours with --column variant=SNP --column pip=PP, or give the format with --from.",
     )

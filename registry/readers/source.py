@@ -21,6 +21,8 @@ from registry.thresholds import MAX_DECOMPRESSED_BYTES, MAX_LINE_BYTES
 
 _HEAD_BYTES = 2**16
 _BLOCK_BYTES = 2**24
+# For workbooks and R files, which cannot be read a part at a time.
+_MAX_BYTES_IN_MEMORY = 4 * 2**30
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
@@ -29,6 +31,7 @@ class Source:
         """`frame` is a table in memory, for which `path` is only a name."""
         self.path = path
         self.frame = frame
+        self._ends_mid_line = False
 
     def __str__(self) -> str:
         return str(self.path)
@@ -47,7 +50,7 @@ class Source:
     @cached_property
     def head(self) -> list[str]:
         """The first lines, for recognising a format. The last may be cut."""
-        return self.start.decode("utf-8-sig", "replace").splitlines()[:200]
+        return [line.decode("utf-8-sig", "replace") for line in self.start.splitlines()[:200]]
 
     @cached_property
     def arrow_schema(self) -> pa.Schema | None:
@@ -83,23 +86,42 @@ class Source:
         size = 0
         with self.open() as stream:
             while block := stream.read(_BLOCK_BYTES):
-                rest = stream.readline(MAX_LINE_BYTES)
-                size += len(block) + len(rest)
-                if len(rest) == MAX_LINE_BYTES:
+                block += stream.readline(MAX_LINE_BYTES + 1)
+                size += len(block)
+                if _has_long_line(block):
                     raise bad_input(
                         self.path,
                         None,
                         f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
                         "Check that this is a table of results.",
                     )
-                if size > MAX_DECOMPRESSED_BYTES:
-                    raise bad_input(
-                        self.path,
-                        None,
-                        f"it holds more than the limit of {MAX_DECOMPRESSED_BYTES >> 30} GiB. "
-                        "Split it by locus and import the parts with --append.",
-                    )
-                yield block + rest
+                self._limit(size, MAX_DECOMPRESSED_BYTES)
+                self._ends_mid_line = not block.endswith((b"\n", b"\r"))
+                yield block
+
+    def content(self) -> bytes:
+        """A binary file, decompressed."""
+        parts: list[bytes] = []
+        with self.open() as stream:
+            while part := stream.read(_BLOCK_BYTES):
+                parts.append(part)
+                self._limit((len(parts) - 1) * _BLOCK_BYTES + len(part), _MAX_BYTES_IN_MEMORY)
+        return b"".join(parts)
+
+    def doubts(self) -> list[str]:
+        """What to tell the user once the text has been read."""
+        if not self._ends_mid_line:
+            return []
+        return [f"{self}: the last line has no line end. Check that the file is not cut off."]
+
+    def _limit(self, size: int, limit: int) -> None:
+        if size > limit:
+            raise bad_input(
+                self.path,
+                None,
+                f"unpacked, it holds more than the limit of {limit >> 30} GiB. "
+                "Split it by locus and import the parts with --append.",
+            )
 
     def lines(self) -> list[str]:
         """All lines, for files that are not one table."""
@@ -122,6 +144,9 @@ class Source:
     def _sheet_as_text(self) -> bytes:
         from python_calamine import CalamineError, CalamineWorkbook
 
+        if zipfile.is_zipfile(self.path):
+            with zipfile.ZipFile(self.path) as archive:
+                self._limit(sum(part.file_size for part in archive.filelist), _MAX_BYTES_IN_MEMORY)
         try:
             workbook = CalamineWorkbook.from_path(self.path)
             sheets = {
@@ -165,3 +190,12 @@ class Source:
             raise bad_input(
                 self.path, None, f"the file is damaged or cut off ({error}). Fetch it again."
             ) from None
+
+
+def _has_long_line(block: bytes) -> bool:
+    start = 0
+    while len(block) - start > MAX_LINE_BYTES:
+        start = block.rfind(b"\n", start, start + MAX_LINE_BYTES + 1) + 1
+        if not start:
+            return True
+    return False

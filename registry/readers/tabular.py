@@ -91,9 +91,9 @@ class Table:
         if len(places) > 1:
             places = [i for i in places if self.headers[i] == spec.header] or places
         if len(places) > 1:
-            raise self._refusal(f"{len(places)} columns are called {spec.header}. Rename one.")
+            raise self.refusal(f"{len(places)} columns are called {spec.header}. Rename one.")
         if not places and spec.required:
-            raise self._refusal(
+            raise self.refusal(
                 f"there is no column {spec.header}; the columns are {', '.join(self.headers)}."
             )
         return places[0] if places else None
@@ -101,7 +101,7 @@ class Table:
     def _written(self, spec: Column) -> str:
         return self.headers[self._locate(spec) or 0]
 
-    def _refusal(self, problem: str) -> InputError:
+    def refusal(self, problem: str) -> InputError:
         return bad_input(self.source.path, self.header_line, problem)
 
     def _body(self) -> Iterator[tuple[int, bytes]]:
@@ -244,6 +244,11 @@ def _possible_headers(source: Source) -> list[tuple[int, str, list[str], frozens
             headers = [cell.strip() for cell in next(csv.reader([spaced], delimiter=separator))]
             found.append((index + 1, separator, headers, frozenset(map(_folded, headers))))
     return found
+
+
+def without_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """For text that cannot be `NA` or `.` in earnest, such as a chromosome."""
+    return _null_where(pc.is_in(cells, pa.array(_MISSING_NUMBERS)), cells)
 
 
 def _folded(header: str) -> str:
