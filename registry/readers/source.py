@@ -52,6 +52,10 @@ class Source:
         """The first lines, for recognising a format. The last may be cut."""
         return [line.decode("utf-8-sig", "replace") for line in self.start.splitlines()[:200]]
 
+    @property
+    def head_is_cut(self) -> bool:
+        return len(self.start) == _HEAD_BYTES
+
     @cached_property
     def arrow_schema(self) -> pa.Schema | None:
         """The columns of a DataFrame or Parquet file; None for text."""

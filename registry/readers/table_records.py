@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from registry.arrays import Floats, Integers, column, factorise, floats, group_sums, integers
 from registry.errors import bad_input
+from registry.readers.cells import without_missing
 from registry.readers.configuration_lists import parse_configurations
 from registry.readers.contract import ReadOptions
-from registry.readers.tabular import without_missing
 from registry.readers.variant_columns import identities
 from registry.records import Batch, Labels
 

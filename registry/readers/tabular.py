@@ -1,25 +1,26 @@
 """Tables as people save them: found by their column names, read with line numbers."""
 
 import csv
+import io
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
+from numpy.typing import NDArray
 
 from registry.errors import InputError, bad_input
+from registry.readers.cells import BadCellError, convert, expectation
+from registry.readers.headers import find_header, folded
 from registry.readers.source import Source
 
-_SEPARATORS = ("\t", ",", ";", " ")
-_HEADER_SEARCH_LINES = 50
-_SPARE_SPACE = re.compile(rb"(?m)^[ \t]+|[ \t]+(?=\r?$)|(?<= )[ \t]+")
-_MISSING_NUMBERS = ["", "NA", "N/A", "NaN", "nan", "NAN", "na", ".", "#N/A", "None", "null"]
+_SPARE_SPACE = re.compile(rb"(?m)^[ \t]+|[ \t]+$|(?<= )[ \t]+")
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,10 @@ class Table:
     @property
     def names(self) -> list[str]:
         """The headers in lower case, as all look-ups see them."""
-        return [_folded(header) for header in self.headers]
+        return [folded(header) for header in self.headers]
 
     def has(self, *names: str) -> bool:
-        return {_folded(name) for name in names} <= set(self.names)
+        return {folded(name) for name in names} <= set(self.names)
 
     def read(self, **columns: Column) -> pa.Table:
         """The columns under their keyword names, and `line`.
@@ -87,7 +88,7 @@ class Table:
             yield from (future.result() for future in pending)
 
     def _locate(self, spec: Column) -> int | None:
-        places = [i for i, name in enumerate(self.names) if name == _folded(spec.header)]
+        places = [i for i, name in enumerate(self.names) if name == folded(spec.header)]
         if len(places) > 1:
             places = [i for i in places if self.headers[i] == spec.header] or places
         if len(places) > 1:
@@ -113,6 +114,8 @@ class Table:
                     if self.header_line
                     else [block]
                 )
+            if b"\r" in block:
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             if block:
                 yield line, block
                 line += block.count(b"\n")
@@ -166,115 +169,75 @@ class Table:
                 f"the header has {len(self.headers)} fields but this line has "
                 f"{ragged[0].actual_columns}. Is the file cut off, or a separator misplaced?",
             ) from None
-        lines = np.delete(np.arange(len(cells) + len(skipped), dtype=np.int32), skipped)
+        lines = np.arange(len(cells) + len(skipped), dtype=np.int32) + first_line
+        if b'"' in block and len(lines) != block.count(b"\n") + (not block.endswith(b"\n")):
+            lines = self._lines_of_quoted_rows(block, first_line, len(lines))
         found = {name: cells[place] for name, place in places.items()}
-        return self._typed(pa.table({**found, "line": lines + first_line}), columns)
+        return self._typed(pa.table({**found, "line": np.delete(lines, skipped)}), columns)
+
+    def _lines_of_quoted_rows(self, block: bytes, first_line: int, count: int) -> NDArray[np.int32]:
+        """A cell may hold line breaks, but a stray quote must not swallow the rows after it."""
+        rows = csv.reader(io.StringIO(block.decode()), delimiter=self.separator, strict=True)
+        starts = [first_line]
+        with suppress(csv.Error):
+            for row in rows:
+                inner = (line for cell in row for line in cell.split("\n")[1:])
+                if any(line.count(self.separator) >= len(self.headers) - 1 for line in inner):
+                    break
+                starts.append(first_line + rows.line_num)
+        if len(starts) != count + 1:
+            raise bad_input(
+                self.source.path, starts[-1], 'a quote (") is not closed on its line. Remove it.'
+            )
+        return np.array(starts[:-1], np.int32)
 
     def _typed(self, cells: pa.Table, columns: Mapping[str, Column]) -> pa.Table:
-        if all(cells[name].null_count for name in columns):
-            filled = np.any([cells[name].is_valid().to_numpy() for name in columns], axis=0)
-            cells = cells.filter(filled)
-        lines = cells["line"].cast(pa.int32())
-        typed = {name: self._convert(cells[name], spec, lines) for name, spec in columns.items()}
-        return pa.table({**typed, "line": lines})
-
-    def _convert(self, cells: pa.ChunkedArray, spec: Column, lines: pa.Array) -> pa.ChunkedArray:
-        def refusal(row: int) -> InputError:
-            found = "empty" if cells[row].as_py() is None else f"'{cells[row].as_py()}'"
-            wanted = {pa.string(): "a value", pa.int64(): "a whole number"}
-            return bad_input(
-                self.source.path,
-                lines[row].as_py(),
-                f"{self._written(spec)} is {found}; expected {wanted.get(spec.type, 'a number')}. "
-                "Correct or remove the row.",
+        typed = {name: self._convert(cells, name, spec) for name, spec in columns.items()}
+        rows = pa.table({**typed, "line": cells["line"].cast(pa.int32())})
+        if columns and all(values.null_count for values in typed.values()):
+            written = (
+                self._convert(cells, name, text(spec.header)) for name, spec in columns.items()
             )
+            filled = np.any([values.is_valid().to_numpy() for values in written], axis=0)
+            rows, cells = rows.filter(filled), cells.filter(filled)
+        for name, spec in columns.items():
+            if spec.required and rows[name].null_count:
+                row = pc.index(rows[name].is_null(), True).as_py()
+                raise self._bad_cell(cells, name, spec, BadCellError(row, expectation(spec.type)))
+        return rows
 
+    def _convert(self, cells: pa.Table, name: str, spec: Column) -> pa.ChunkedArray:
         try:
-            values = self._cast(cells, spec.type)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise refusal(_first_failure(cells, lambda part: self._cast(part, spec.type))) from None
-        if spec.required and values.null_count:
-            raise refusal(pc.index(values.is_null(), True).as_py())
-        return values
+            return convert(cells[name], spec.type, self.separator)
+        except BadCellError as error:
+            raise self._bad_cell(cells, name, spec, error) from None
 
-    def _cast(self, cells: pa.ChunkedArray, dtype: pa.DataType) -> pa.ChunkedArray:
-        if dtype == pa.string():
-            trimmed = pc.utf8_trim_whitespace(cells.cast(dtype))
-            return _null_where(pc.equal(trimmed, ""), trimmed)
-        try:
-            values = cells.cast(dtype)
-        except pa.ArrowInvalid:
-            tidy = pc.utf8_trim_whitespace(cells.cast(pa.string()))
-            tidy = _null_where(pc.is_in(tidy, pa.array(_MISSING_NUMBERS)), tidy)
-            if dtype == pa.float64():
-                tidy = pc.replace_substring(tidy, ",", ".")
-            else:
-                # Positions as spreadsheets group them, and as R writes them: 1,200,000 and 1e+05.
-                grouped = pc.match_substring_regex(tidy, r"^\d{1,3}(,\d{3})+$")
-                tidy = pc.if_else(grouped, pc.replace_substring(tidy, ",", ""), tidy)
-            values = tidy.cast(pa.float64()).cast(dtype)
-        return _null_where(pc.is_nan(values), values) if dtype == pa.float64() else values
+    def _bad_cell(self, cells: pa.Table, name: str, spec: Column, bad: BadCellError) -> InputError:
+        header, value = self._written(spec), cells[name][bad.row].as_py()
+        found = "empty" if value is None else repr(str(value)[:80])
+        problem = f"{header} is {found}; {bad.problem}"
+        if value == header:
+            problem = "the header is repeated. Were files joined? Give them apart, or remove it."
+        return bad_input(self.source.path, cells["line"][bad.row].as_py(), problem)
 
 
 def find_table(source: Source, *names: str) -> Table | None:
     """The table whose header holds all these names, in any letter case."""
-    wanted = {_folded(name) for name in names}
+    wanted = {folded(name) for name in names}
     return find_table_where(source, wanted.issubset)
 
 
 def find_table_where(source: Source, fits: Callable[[frozenset[str]], bool]) -> Table | None:
     """The first table whose lower-case headers fit. Title rows above it are passed over."""
     if (schema := source.arrow_schema) is not None:
-        return Table(source, schema.names) if fits(frozenset(map(_folded, schema.names))) else None
-    for line, separator, headers, names in _possible_headers(source):
-        if fits(names):
-            return Table(source, headers, line, separator)
-    return None
-
-
-@lru_cache(maxsize=8)
-def _possible_headers(source: Source) -> list[tuple[int, str, list[str], frozenset[str]]]:
-    found = []
-    for index, line in enumerate(source.head[:_HEADER_SEARCH_LINES]):
-        if "\0" in line or not re.search("[A-Za-z]", line):
-            continue
-        separators = [mark for mark in _SEPARATORS if mark in line.strip(" ")]
-        for separator in separators or ["\t"]:
-            spaced = " ".join(line.split()) if separator == " " else line
-            headers = [cell.strip() for cell in next(csv.reader([spaced], delimiter=separator))]
-            found.append((index + 1, separator, headers, frozenset(map(_folded, headers))))
-    return found
-
-
-def without_missing(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """For text that cannot be `NA` or `.` in earnest, such as a chromosome."""
-    return _null_where(pc.is_in(cells, pa.array(_MISSING_NUMBERS)), cells)
-
-
-def _folded(header: str) -> str:
-    return header.strip().lstrip("#").lower()
+        return Table(source, schema.names) if fits(frozenset(map(folded, schema.names))) else None
+    header = find_header(source, fits)
+    return Table(source, header.cells, header.line, header.separator) if header else None
 
 
 def _single_spaced(block: bytes) -> bytes:
     block = block.replace(b"\t", b" ").replace(b" \n", b"\n")
     untidy = block.startswith(b" ") or block.endswith(b" ")
-    if untidy or any(mark in block for mark in (b"  ", b"\n ", b" \n", b" \r")):
+    if untidy or any(mark in block for mark in (b"  ", b"\n ", b" \n")):
         return _SPARE_SPACE.sub(b"", block)
     return block
-
-
-def _null_where(missing: pa.ChunkedArray, values: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.if_else(missing, None, values) if pc.any(missing).as_py() else values
-
-
-def _first_failure(cells: pa.ChunkedArray, convert: Callable[[pa.ChunkedArray], object]) -> int:
-    """Arrow names a bad value but not its row, so halve the rows until one is left."""
-    start, end = 0, len(cells)
-    while end - start > 1:
-        middle = (start + end) // 2
-        try:
-            convert(cells[start:middle])
-            start = middle
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            end = middle
-    return start

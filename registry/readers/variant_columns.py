@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from registry.arrays import Booleans, booleans, column
 from registry.errors import bad_input
-from registry.readers.tabular import Column, integer, text, without_missing
+from registry.readers.cells import without_missing
+from registry.readers.tabular import Column, integer, text
 
 IDENTITY_ROLES = ("variant", "rsid", "chrom", "pos", "ref", "alt", "effect_allele", "other_allele")
 
