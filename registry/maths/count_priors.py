@@ -76,7 +76,8 @@ class Prior:
         rho = self.rho or 1 / m
         if rho == 1:
             return np.where(counts == m, 0, -np.inf)
-        return log_binomials(m, highest) + counts * (math.log(rho) - math.log1p(-rho))
+        log_odds = math.log(rho) - math.log1p(-rho)
+        return log_binomials(m, highest) + log_odds * np.arange(highest + 1, dtype=np.float64)
 
 
 def log_binomials(m: int, highest: int) -> Floats:

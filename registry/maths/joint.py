@@ -134,10 +134,12 @@ class IndependentEffects:
 
     @cached_property
     def _null(self) -> Floats:
-        return np.maximum(1 - self.alpha.sum(axis=1), 0)
+        totals: Floats = self.alpha.sum(axis=1)
+        return np.maximum(1 - totals, 0)
 
     def _held(self, members: Integers) -> Floats:
-        return self.alpha[:, np.unique(np.asarray(members, np.int64))].sum(axis=1)
+        held: Floats = self.alpha[:, np.unique(np.asarray(members, np.int64))].sum(axis=1)
+        return held
 
 
 def _needed(level: float) -> float:

@@ -48,7 +48,8 @@ def log_configuration_priors(
         own = configurations.member_sums(log_weights)
     else:
         per_count[:-1] -= log_binomials(m, highest)
-    return np.add(per_count[np.minimum(sizes, highest + 1)], own)
+    of_count: Floats = per_count[np.minimum(sizes, highest + 1)]
+    return of_count + own
 
 
 def inclusion_priors(log_counts: Floats, m: int, weights: Floats | None = None) -> Floats:
@@ -58,8 +59,8 @@ def inclusion_priors(log_counts: Floats, m: int, weights: Floats | None = None) 
         return np.full(m, min(1.0, masses.sum() / m))
     log_weights = _log_weights(weights, log_counts)
     tails = np.cumsum(masses[::-1])[::-1]
-    highest = max(0, np.count_nonzero(tails > _NEGLIGIBLE_MASS * tails[0]) - 1)
-    highest = min(int(highest), int(np.count_nonzero(weights)))
+    relevant = int(np.count_nonzero(tails[1:] > _NEGLIGIBLE_MASS * tails[0]))
+    highest = min(relevant, int(np.count_nonzero(weights)))
     if highest * m > _MAX_CELLS:
         raise RegistryError(
             f"This prior allows up to {highest:,} causal variants among {m:,}, too many to "
