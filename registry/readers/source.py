@@ -1,6 +1,5 @@
 """One input: a text file (compressed or not), a workbook, a Parquet file or a DataFrame."""
 
-import csv
 import hashlib
 import io
 import lzma
@@ -17,13 +16,13 @@ from isal.isal_zlib import error as IsalError
 from xopen import xopen
 
 from registry.errors import bad_input
+from registry.readers import workbook
 from registry.thresholds import MAX_DECOMPRESSED_BYTES, MAX_LINE_BYTES
 
 _HEAD_BYTES = 2**16
 _BLOCK_BYTES = 2**24
 # For workbooks and R files, which cannot be read a part at a time.
 _MAX_BYTES_IN_MEMORY = 4 * 2**30
-_WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
 class Source:
@@ -79,7 +78,7 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         with self._refusing_damage():
-            if self.path.suffix.lower() in _WORKBOOKS:
+            if self.path.suffix.lower() in workbook.SUFFIXES:
                 yield io.BytesIO(self._sheet_as_text)
             else:
                 with xopen(self.path, "rb", threads=0) as stream:
@@ -146,33 +145,10 @@ class Source:
 
     @cached_property
     def _sheet_as_text(self) -> bytes:
-        from python_calamine import CalamineError, CalamineWorkbook
-
         if zipfile.is_zipfile(self.path):
             with zipfile.ZipFile(self.path) as archive:
                 self._limit(sum(part.file_size for part in archive.filelist), _MAX_BYTES_IN_MEMORY)
-        try:
-            workbook = CalamineWorkbook.from_path(self.path)
-            sheets = {
-                name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in workbook.sheet_names
-            }
-        except CalamineError as error:
-            raise bad_input(self.path, None, f"not a readable workbook ({error}).") from None
-        filled = {name: rows for name, rows in sheets.items() if rows}
-        if len(filled) > 1:
-            raise bad_input(
-                self.path,
-                None,
-                f"several sheets hold data ({', '.join(filled)}). Save the one to import alone.",
-            )
-        text = io.StringIO()
-        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-            [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-            for rows in filled.values()
-            for row in rows
-        )
-        return text.getvalue().encode()
+        return workbook.sheet_as_text(self.path)
 
     @contextmanager
     def _refusing_damage(self) -> Iterator[None]:

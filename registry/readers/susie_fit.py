@@ -79,7 +79,7 @@ class SusieFit:
             signals={
                 "number": used + 1,
                 "discarded": discarded,
-                "purity": [purity.get(effect) for effect in used],
+                "purity": [purity.get(effect) for effect in used.tolist()],
                 "log10_bf": nullable(self._optional("lbf", 1)[used] / math.log(10)),
                 "null_mass": None if self._null is None else self._alpha[used, self._null],
             },

@@ -143,7 +143,7 @@ def _reported_sets(rows: pa.Table, result: Integers) -> dict[str, Any]:
     sets, first = factorise(pa.array(result[members]), labels)
     owners = result[members[first]]
     locus_wide = pc.all(pc.is_in(labels, pa.array(_LOCUS_WIDE_SET))).as_py()
-    numbers = None if locus_wide else _numbers(owners, labels.take(first))
+    numbers = [None] * len(first) if locus_wide else _numbers(owners, labels.take(first))
     return {
         "reported_sets": {"result": owners, "number": numbers},
         "reported_members": {"set": sets, "variant": members, "line": rows["line"].take(members)},
