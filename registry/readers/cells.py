@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "na", ".", "#N/A", "<NA>", "None", "null"]
+_SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError)
 # 1,234 and 1.234 are each a fraction in one locale and over a thousand in another.
 _ONE_GROUP = r"^[+-]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
@@ -49,7 +50,7 @@ def _reals(cells: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
         return cells.cast(pa.float64())
     except _CAST_ERRORS:
         cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
-    for group, point in (",.", ".,"):
+    for group, point in (",.", ".,", *((space, ".,") for space in _SPACES)):
         grouped = rf"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{point}]\d+|[{group}]\d{{3}})$"
         cells = _without(cells, group, grouped)
     unsure = {mark: pc.match_substring_regex(cells, _ONE_GROUP.format(mark)) for mark in ",."}
@@ -74,11 +75,12 @@ def _whole_numbers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         pc.match_substring_regex(cells, r"^\d([.,]\d{1,5})?E\+\d+$"),
         "a spreadsheet may have rounded it. Make the table again with all its digits.",
     )
-    _refuse(
-        pc.match_substring_regex(cells, _ONE_GROUP.format(".")),
-        "that could be a fraction or thousands. Save whole numbers as digits alone.",
-    )
-    for mark in ",. '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}":
+    if not pc.any(pc.match_substring_regex(cells, r"\.\d{3}\.")).as_py():
+        _refuse(
+            pc.match_substring_regex(cells, _ONE_GROUP.format(".")),
+            "that could be a fraction or thousands. Save whole numbers as digits alone.",
+        )
+    for mark in ",." + _SPACES:
         cells = _without(cells, mark, rf"^[1-9]\d{{0,2}}([{mark}]\d{{3}})+(\.00?)?$")
     cells = pc.replace_substring(cells, ",", ".")
     return _located(cells, lambda part: part.cast(pa.float64()).cast(pa.int64()), pa.int64())

@@ -38,7 +38,8 @@ def find_objects(source: Source, wanted: Callable[[Any], bool]) -> list[Found]:
         with warnings.catch_warnings():
             # It warns of each S3 class that it returns as a plain list.
             warnings.simplefilter("ignore")
-            top = rdata.conversion.convert(rdata.parser.parse_data(content))
+            parsed = rdata.parser.parse_data(content)
+            top, repeated = rdata.conversion.convert(parsed), _repeats_a_name(parsed.object)
     except Exception as error:  # rdata has no error class of its own
         raise bad_input(
             source.path,
@@ -46,6 +47,12 @@ def find_objects(source: Source, wanted: Callable[[Any], bool]) -> list[Found]:
             f"this R file is cut off or holds an object that cannot be read ({error!r}). "
             "Save the fit alone with saveRDS().",
         ) from None
+    if repeated:
+        raise bad_input(
+            source.path,
+            None,
+            "a list in it has several elements of one name, or with none. Name each differently.",
+        )
     return list(_search(top, wanted, workspace=bool(_WORKSPACE.match(content))))
 
 
@@ -74,6 +81,21 @@ def _no_such_object(found: list[Found], name: str, source: Source) -> InputError
         else " It is one fit, so leave --object out."
     )
     return bad_input(source.path, None, f"it holds no fit called '{name}'.{advice}")
+
+
+def _repeats_a_name(node: Any) -> bool:
+    """`rdata` makes a named list a dict, which would silently keep one of two namesakes."""
+    from rdata.conversion import convert
+    from rdata.parser import RObjectType
+
+    if node.info.type not in (RObjectType.VEC, RObjectType.LIST):
+        return False
+    lists = [i for i, child in enumerate(node.value) if child.info.type == RObjectType.VEC]
+    if len(lists) > 1 and node.attributes is not None:
+        names = convert(node.attributes).get("names")
+        if names is not None and len({names[i] for i in lists}) < len(lists):
+            return True
+    return any(map(_repeats_a_name, node.value))
 
 
 def _search(value: Any, wanted: Callable[[Any], bool], workspace: bool = False) -> Iterator[Found]:

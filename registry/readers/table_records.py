@@ -14,7 +14,7 @@ from registry.errors import bad_input
 from registry.readers.cells import without_missing
 from registry.readers.configuration_lists import parse_configurations
 from registry.readers.contract import ReadOptions
-from registry.readers.variant_columns import identities
+from registry.readers.variant_columns import identities, refuse_summary_rows
 from registry.records import Batch, Labels
 
 Columns = dict[str, Any]
@@ -54,6 +54,8 @@ def _results(rows: pa.Table, path: Path) -> tuple[Integers, Columns]:
     if not keys:
         return np.zeros(len(rows), np.int64), {"file": str(path)}
     result, first = factorise(*keys.values())
+    if "locus" in keys:
+        refuse_summary_rows(rows["locus"].take(first), rows["line"].take(first), path)
     return result, {"file": str(path), **{name: key.take(first) for name, key in keys.items()}}
 
 

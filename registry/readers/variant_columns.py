@@ -15,6 +15,7 @@ from registry.readers.tabular import Column, integer, text
 IDENTITY_ROLES = ("variant", "rsid", "chrom", "pos", "ref", "alt", "effect_allele", "other_allele")
 
 _SPREADSHEET_ROWS = 2**20
+_SUMMARY = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 # Dates, times, rounded numbers and formula errors.
 _SPREADSHEET_DAMAGE = (
@@ -38,6 +39,9 @@ def identities(rows: pa.Table, path: Path) -> tuple[dict[str, pa.Array], Boolean
         for role in IDENTITY_ROLES
         if role in rows.column_names
     }
+    # pandas writes 1.0 for 1 in a column that has a gap.
+    if "chrom" in found and pc.any(pc.ends_with(found["chrom"], ".0")).as_py():
+        found["chrom"] = pc.replace_substring_regex(found["chrom"], r"^(\d+)\.0$", r"\1")
     ids = found.pop("variant", found.get("rsid"))
     if ids is not None:
         if "rsid" in found and ids.null_count:
@@ -84,14 +88,16 @@ def ordered_alleles(
 def refuse_damaged_ids(ids: pa.Array, lines: pa.Array, path: Path) -> None:
     if len(ids) > _SPREADSHEET_ROWS:
         return
-    for pattern, problem in (
-        (
-            _SPREADSHEET_DAMAGE,
-            "looks like an ID that a spreadsheet turned into a date, time or number. "
-            "Make the table again with that column formatted as text.",
-        ),
-        (r"(?i)^((grand |sub)?totals?|sum|mean|average):?$", "is a summary row. Remove it."),
-    ):
-        row = pc.index(pc.match_substring_regex(ids, pattern), True).as_py()
-        if row >= 0:
-            raise bad_input(path, lines[row].as_py(), f"the variant '{ids[row]}' {problem}")
+    refuse_summary_rows(ids, lines, path)
+    if (row := pc.index(pc.match_substring_regex(ids, _SPREADSHEET_DAMAGE), True).as_py()) >= 0:
+        raise bad_input(
+            path,
+            lines[row].as_py(),
+            f"the variant '{ids[row]}' looks like an ID that a spreadsheet turned into a date, "
+            "time or number. Make the table again with that column formatted as text.",
+        )
+
+
+def refuse_summary_rows(names: pa.Array, lines: pa.Array, path: Path) -> None:
+    if (row := pc.index(pc.match_substring_regex(names, _SUMMARY), True).as_py()) >= 0:
+        raise bad_input(path, lines[row].as_py(), f"'{names[row]}' is a summary row. Remove it.")

@@ -144,3 +144,10 @@ def test_r_files_without_a_sound_fit_are_refused(tmp_path):
     whole = data_path("study/susie/locus01.EUR.rds").read_bytes()
     with pytest.raises(InputError, match="cut off"):
         read_one(written(tmp_path, whole[:-500], "cut.rds"))
+
+
+def test_fits_of_one_name_are_not_lost(tmp_path):
+    rdata.write_rds(tmp_path / "two.rds", {"APOE": fit(), "APOF": fit()}, compression=None)
+    content = (tmp_path / "two.rds").read_bytes().replace(b"APOF", b"APOE")
+    with pytest.raises(InputError, match="several elements of one name"):
+        read_one(written(tmp_path, content, "two.rds"))

@@ -31,6 +31,7 @@ SAVED = {
     "row names": (HEADER + '"1"\t' + FIRST + '"2"\t' + SECOND).replace("\t", " "),
     "numbers by R": CLEAN.replace("100000", "1e+05"),
     "grouped": CLEAN.replace("100000", "100,000").replace("1200345", "1.200.345"),
+    "points": CLEAN.replace("100000", "100.000").replace("1200345", "1.200.345"),
     "percent": CLEAN.replace("0.42", "42%"),
 }
 
@@ -69,6 +70,7 @@ def test_ids_that_a_workbook_converted_are_refused(tmp_path, cell):
         (";", ["1,234", "2"], [1.234, 2]),
         ("\t", ["1,234", "0,5"], [1.234, 0.5]),
         ("\t", ["1,234.5", "\N{MINUS SIGN}2.5"], [1234.5, -2.5]),
+        (";", ["1\N{NO-BREAK SPACE}234,5", "2"], [1234.5, 2]),
         (";", ["1.234,5", "1.000.000"], [1234.5, 1e6]),
         ("\t", ["1,234", "2"], None),
         (";", ["1,234", "0.5"], None),
@@ -99,6 +101,7 @@ def test_commas_in_numbers_are_read_only_where_they_have_one_meaning(
         (CLEAN.replace("100000", "100.000"), "line 2: .* fraction or thousands"),
         (CLEAN.replace("0.42", "<0.01"), "line 2: pip is '<0.01'"),
         ("variant,pip\n1,0,42\n2,0,58\n", "line 2: the header has 2 fields"),
+        ("locus,chr,pos,pip\nx,1,5,1\nTotal,1,5,1\n", "line 3: .* summary row"),
         ("variant,pip\n1-Mar,1\n", "spreadsheet"),
         ("variant,pip\nA,1\nTotal,1\n", "line 3: .* summary row"),
         ('variant,pip,note\nA,0.5,"x\nB,0.5,y\n', "line 2: a quote"),
@@ -144,3 +147,8 @@ def test_merged_cells_and_a_sheet_of_notes(tmp_path):
     book.save(path)
     with pytest.raises(InputError, match="several sheets"):
         read_one(path)
+
+
+def test_whole_numbers_written_by_pandas(tmp_path):
+    batch = read_one(written(tmp_path, "chr,pos,pip\n1.0,500.0,1.0\n"))
+    assert rows(batch.variants, "chrom", "pos") == [("1", 500)]
