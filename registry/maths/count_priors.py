@@ -72,12 +72,13 @@ class Prior:
             return np.zeros(highest + 1)
         if self.a is not None and self.b is not None:
             steps = np.log(counts[:-1] + self.a) - np.log(m - counts[1:] + self.b)
-            return log_binomials(m, highest) + np.append(0, np.cumsum(steps))
+            ratios: Floats = np.append(0, np.cumsum(steps))
+            return log_binomials(m, highest) + ratios
         rho = self.rho or 1 / m
         if rho == 1:
             return np.where(counts == m, 0, -np.inf)
-        log_odds = math.log(rho) - math.log1p(-rho)
-        return log_binomials(m, highest) + log_odds * np.arange(highest + 1, dtype=np.float64)
+        odds = counts.astype(np.float64) * (math.log(rho) - math.log1p(-rho))
+        return log_binomials(m, highest) + odds
 
 
 def log_binomials(m: int, highest: int) -> Floats:

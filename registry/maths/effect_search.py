@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from registry.arrays import Booleans, Floats, Integers
-from registry.maths.search import UNITS, Choice, largest, ranked
+from registry.maths.search import UNITS, Choice, best_of, largest, ranked, reranked
 
-_RERANKINGS = 8
 # The bound that divides members among effects is quadratic in their number.
 _MAX_DIVIDED = 400
 
@@ -71,45 +70,41 @@ class EffectCandidates:
         )
 
 
-def good_any_set(alpha: Floats, needed: float) -> Choice | None:
-    """The best set found by starting from each effect's own ranking, or None if none reaches."""
-    choices = []
-    for scores in (*alpha, alpha.sum(axis=0)):
-        members = None
-        for _ in range(_RERANKINGS):
-            order = ranked(scores)
-            masses = any_prefixes(alpha, order) * UNITS
-            size = int(np.searchsorted(masses, needed)) + 1
-            if size > len(order) or (members is not None and np.array_equal(members, order[:size])):
-                break
-            members = order[:size]
-            choices.append(Choice(members, masses[size - 1]))
-            # -ln(P(no member is causal)) is convex, so ranking by its gradient cannot do worse.
-            missed = np.maximum(1 - alpha[:, members].sum(axis=1), 1 / UNITS)
-            scores = (alpha / missed[:, None]).sum(axis=0)
-    return min(choices, key=lambda one: (len(one.members), -one.mass), default=None)
+def good_any_sets(alpha: Floats, needed: float) -> list[Choice]:
+    """Sets that reach `needed` (in units), found by starting from each effect's own ranking."""
+
+    # -ln(P(no member is causal)) is convex, so ranking by its gradient cannot do worse.
+    def gradient(members: Integers) -> Floats:
+        return _relative(alpha, 1 - alpha[:, members].sum(axis=1))
+
+    starts = (*alpha, alpha.sum(axis=0))
+    return reranked(starts, lambda order: any_prefixes(alpha, order) * UNITS, gradient, needed)
 
 
 def small_all_set(alpha: Floats, null: Floats, needed: float) -> tuple[Integers, bool]:
     """Variants that hold every effect with probability `needed`; whether no fewer can."""
     if null.prod() >= needed:
         return np.empty(0, np.int64), True
-    choices = []
-    scores = _gains_within_effects(alpha, null)
-    for _ in range(_RERANKINGS):
-        order = ranked(scores)
-        held = null[:, None] + np.cumsum(alpha[:, order], axis=1)
-        masses = np.minimum(held, 1).prod(axis=0)
-        size = min(int(np.searchsorted(masses, needed)) + 1, len(order))
-        choices.append((Choice(order[:size], masses[size - 1]), held[:, size - 1]))
-        scores = (alpha / held[:, [size - 1]]).sum(axis=0)
-    best, held = min(choices, key=lambda one: (len(one[0].members), -one[0].mass))
-    fewer = len(best.members) - 1
+
+    def prefix_masses(order: Integers) -> Floats:
+        masses: Floats = np.minimum(null[:, None] + np.cumsum(alpha[:, order], axis=1), 1).prod(0)
+        return masses
+
+    def gradient(members: Integers) -> Floats:
+        return _relative(alpha, null + alpha[:, members].sum(axis=1))
+
+    starts = [_gains_within_effects(alpha, null)]
+    members = best_of(reranked(starts, prefix_masses, gradient, needed)).members
+    held, fewer = null + alpha[:, members].sum(axis=1), len(members) - 1
     # Two bounds on a smaller set: each effect has it to itself; and the tangent of the log.
     separate = (null + largest(alpha, fewer).sum(axis=1)).prod()
-    slopes = (alpha / held[:, None]).sum(axis=0)
-    tangent = (np.log(held) + null / held - 1).sum() + largest(slopes, fewer).sum()
-    return best.members, bool(min(separate, np.exp(tangent)) < needed)
+    tangent = (np.log(held) + null / held - 1).sum() + largest(gradient(members), fewer).sum()
+    return members, bool(min(separate, np.exp(tangent)) < needed)
+
+
+def _relative(alpha: Floats, masses: Floats) -> Floats:
+    total: Floats = (alpha / np.maximum(masses, 1 / UNITS)[:, None]).sum(axis=0)
+    return total
 
 
 def _gains_within_effects(alpha: Floats, null: Floats) -> Floats:

@@ -6,11 +6,14 @@ from typing import Protocol
 
 import numpy as np
 
-from registry.arrays import Floats, Integers, group_sums
+from registry.arrays import Floats, Integers
 from registry.maths import effect_search, listed_search
 from registry.maths.configurations import Configurations
-from registry.maths.search import UNITS, ranked, smallest_set
+from registry.maths.search import UNITS, best_of, ranked, smallest_set
 from registry.thresholds import LEVEL_TOLERANCE
+
+# Up to this size the search needs no better start than the greedy set.
+_FEW_MEMBERS = 8
 
 
 @dataclass(frozen=True)
@@ -58,20 +61,21 @@ class ListedConfigurations:
         return min(1.0, float(self.probability[whole].sum()))
 
     def p_any_prefixes(self, order: Integers) -> Floats:
-        places = np.full(self.m, len(order))
-        places[order] = np.arange(len(order))
-        first = np.full(len(self.configurations), len(order))
-        np.minimum.at(first, self.configurations.rows, places[self.configurations.members])
-        gains = group_sums(first, self.probability, len(order) + 1)
-        return np.minimum(np.cumsum(gains[:-1]), 1)
+        totals = listed_search.any_prefixes(self.configurations, self.probability, self.m, order)
+        return np.minimum(totals, 1)
 
     def any_set(self, level: float) -> Found:
         needed = _needed(level) * UNITS
         candidates = listed_search.ListedCandidates.of(self.configurations, self._masses, self.m)
         best = greedy = listed_search.greedy_any(candidates, needed)
         reached, minimal = greedy.mass >= needed, False
+        if reached and len(greedy.members) > _FEW_MEMBERS:
+            others = listed_search.one_signal_sets(
+                self.configurations, self._masses, self.m, needed
+            )
+            best = best_of([greedy, *others])
         if reached:
-            best, minimal = smallest_set(candidates, greedy, needed)
+            best, minimal = smallest_set(candidates, best, needed)
         if best is not greedy:
             chosen = candidates.keep(np.isin(candidates.variants, best.members))
             best = listed_search.greedy_any(chosen, np.inf)
@@ -117,13 +121,13 @@ class IndependentEffects:
 
     def any_set(self, level: float) -> Found:
         needed = _needed(level) * UNITS
-        start = effect_search.good_any_set(self.alpha, needed)
-        if start is None:
+        starts = effect_search.good_any_sets(self.alpha, needed)
+        if not starts:
             members = _supported(self.alpha.sum(axis=0))
             return Found(members, self.p_any(members), False, False)
         effects, m = self.alpha.shape
         candidates = effect_search.EffectCandidates(np.arange(m), self.alpha, np.ones(effects))
-        best, minimal = smallest_set(candidates, start, needed)
+        best, minimal = smallest_set(candidates, best_of(starts), needed)
         members = np.sort(best.members)
         members = members[ranked(candidates.gains[members])]
         return Found(members, self.p_any(members), True, minimal)

@@ -2,14 +2,16 @@
 
 import heapq
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from registry.arrays import Booleans, Floats, Integers, group_sums, offsets_of
 from registry.maths.configurations import Configurations
-from registry.maths.search import Choice, largest, ranked
+from registry.maths.search import Choice, best_of, largest, ranked, reranked
 
 _PEELING_WORK = 3_000_000
+_SIGNALS_TRIED = 10
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,40 @@ def greedy_any(candidates: ListedCandidates, needed: float) -> Choice:
     return Choice(candidates.variants[members], mass)
 
 
+def any_prefixes(configurations: Configurations, masses: Floats, m: int, order: Integers) -> Floats:
+    places = np.full(m, len(order))
+    places[order] = np.arange(len(order))
+    first = np.full(len(configurations), len(order))
+    np.minimum.at(first, configurations.rows, places[configurations.members])
+    return np.cumsum(group_sums(first, masses, len(order) + 1)[:-1])
+
+
+def one_signal_sets(
+    configurations: Configurations, masses: Floats, m: int, needed: float
+) -> list[Choice]:
+    """Greedy choice spreads over all signals, where covering one of them may take fewer members.
+
+    Each member of the best configuration stands for a signal: the variants that it displaces.
+    """
+    rows, holders = configurations.rows, configurations.members
+    pips = configurations.pips(masses, m)
+
+    def displaced(lead: int) -> Floats:
+        with_lead = masses * configurations.member_sums(np.eye(1, m, lead)[0])
+        scores: Floats = pips - configurations.pips(with_lead, m) * masses.sum() / pips[lead]
+        scores[lead] = pips[lead]
+        return scores
+
+    def sole_mass(members: Integers) -> Floats:
+        inside = 1.0 * np.isin(np.arange(m), members)
+        others = configurations.member_sums(inside)[rows] - inside[holders]
+        return group_sums(holders, masses[rows] * (others == 0), m)
+
+    leads = holders[rows == np.argmax(masses * (configurations.sizes > 0))]
+    starts = map(displaced, np.sort(leads)[:_SIGNALS_TRIED])
+    return reranked(starts, partial(any_prefixes, configurations, masses, m), sole_mass, needed)
+
+
 def small_all_set(
     configurations: Configurations, masses: Floats, m: int, needed: float
 ) -> tuple[Integers, bool]:
@@ -107,7 +143,7 @@ def small_all_set(
         _peeled(configurations, masses, order, needed)
         for order in (ranked(pips), np.lexsort((-pips, -best_row)))
     ]
-    members = np.sort(min(choices, key=lambda one: (len(one.members), -one.mass)).members)
+    members = np.sort(best_of(choices).members)
     fewest = _fewest_possible(configurations, masses, pips, needed)
     return members[ranked(pips[members])], len(members) <= fewest
 

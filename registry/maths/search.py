@@ -4,6 +4,7 @@ Masses are counted in units of 1e-15. Printed probabilities are then whole numbe
 exact, so equal variants tie whatever the order of the rows.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -13,8 +14,11 @@ from registry.arrays import Booleans, Floats, Integers
 
 UNITS = 1e15
 # Work is counted in array cells touched, not by the clock, so that results repeat.
-_WORK_LIMIT = 12_000_000
-_REFINING_LIMIT = 3_000_000
+_WORK_LIMIT = 80_000_000
+_BRIEF_LIMIT = 3_000_000
+# Larger sets are proven at once or not at all.
+_SEARCHABLE_SIZE = 64
+_RERANKINGS = 8
 _NODE_WORK = 3000
 # A smaller improvement in coverage is rounding.
 _IMPROVEMENT = 1e-12 * UNITS
@@ -64,15 +68,42 @@ def largest(values: Floats, count: int) -> Floats:
     return np.sort(top)[..., ::-1]
 
 
+def best_of(choices: Iterable[Choice]) -> Choice:
+    """The smallest, then that of most mass, then the first."""
+    return min(choices, key=lambda one: (len(one.members), -one.mass))
+
+
+def reranked(
+    starts: Iterable[Floats],
+    prefix_masses: Callable[[Integers], Floats],
+    rescore: Callable[[Integers], Floats],
+    needed: float,
+) -> list[Choice]:
+    """From each start, take the shortest ranked prefix that reaches `needed`, rank again by each
+    variant's worth beside those members, and repeat until the members stay the same."""
+    choices: dict[bytes, Choice] = {}
+    for scores in starts:
+        for _ in range(_RERANKINGS):
+            order = ranked(scores)
+            masses = prefix_masses(order)
+            size = int(np.searchsorted(masses, needed)) + 1
+            key = np.sort(order[:size]).tobytes()
+            if size > len(order) or key in choices:
+                break
+            choices[key] = Choice(order[:size], masses[size - 1])
+            scores = rescore(order[:size])
+    return list(choices.values())
+
+
 def smallest_set(candidates: Candidates, start: Choice, needed: float) -> tuple[Choice, bool]:
     """Improve on a set that reaches `needed`. Also tells whether no smaller set can reach it."""
     best = start
-    search = _Search(_WORK_LIMIT)
+    search = _Search(_WORK_LIMIT if len(start.members) <= _SEARCHABLE_SIZE else _BRIEF_LIMIT)
     while smaller := search.find(candidates, len(best.members) - 1, needed, first=True):
         best = smaller
     if search.gave_up:
         return best, False
-    refining = _Search(_REFINING_LIMIT)
+    refining = _Search(_BRIEF_LIMIT)
     better = refining.find(candidates, len(best.members), best.mass + _IMPROVEMENT, first=False)
     return better or best, True
 

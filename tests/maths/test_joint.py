@@ -139,3 +139,10 @@ def test_no_effects_cover_nothing():
     found = joint.any_set(0.95)
     assert (len(found.members), found.coverage, found.reached) == (0, 0, False)
     assert joint.all_set(0.95).coverage == 1
+
+
+def test_one_signal_is_covered_where_greedy_would_spread_over_two():
+    spread = np.append(np.full(5, 0.06), np.full(140, 0.005))
+    table = {(a, 145 + b): p / 80 for a, p in enumerate(spread) for b in range(80)}
+    found = listed(table, 225).any_set(0.95)
+    assert found.members.tolist() == list(range(145, 221))

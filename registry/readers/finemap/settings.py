@@ -67,7 +67,8 @@ def proven_prior(
     offsets = _count_offsets(config) if config is not None else np.empty((0, 3))
     if log.variant_priors or (offsets[:, 1] > offsets[:, 2]).any():
         return None, "its variants have unequal priors, so no prior is recorded."
-    if log.count_prior:
+    # A log that is cut off may hold only some of the counts.
+    if abs(sum(log.count_prior) - 1) < _LOG_PRECISION:
         return _logged_prior(m, log.count_prior, k_file, offsets)
     if snp is not None:
         defaults = [f"finemap:max={limit}" for limit in range(1, min(m, _LIMITS_TRIED) + 1)]
