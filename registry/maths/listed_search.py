@@ -117,13 +117,13 @@ def one_signal_sets(
     pips = configurations.pips(masses, m)
 
     def displaced(lead: int) -> Floats:
-        with_lead = masses * configurations.member_sums(np.eye(1, m, lead)[0])
+        with_lead = masses * configurations.member_sums((np.arange(m) == lead).astype(np.float64))
         scores: Floats = pips - configurations.pips(with_lead, m) * masses.sum() / pips[lead]
         scores[lead] = pips[lead]
         return scores
 
     def sole_mass(members: Integers) -> Floats:
-        inside = 1.0 * np.isin(np.arange(m), members)
+        inside = np.isin(np.arange(m), members).astype(np.float64)
         others = configurations.member_sums(inside)[rows] - inside[holders]
         return group_sums(holders, masses[rows] * (others == 0), m)
 
