@@ -1,0 +1,34 @@
+"""PAINTOR: the user's input table with `Posterior_Prob` added."""
+
+from collections.abc import Iterable
+
+from registry.readers.carried_columns import carried_columns, is_one_run
+from registry.readers.companions import table_with
+from registry.readers.contract import Format, ReadOptions, Run
+from registry.readers.naming import locus_name
+from registry.readers.source import Source
+from registry.readers.tabular import find_table, number
+from registry.records import Batch, Labels
+
+_PIP = "Posterior_Prob"
+
+
+def _recognises(source: Source) -> bool:
+    return is_one_run(find_table(source, _PIP))
+
+
+def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
+    table = table_with(run[0], _PIP)
+    yield Batch.of(
+        labels=Labels(method="PAINTOR", model=options.labels.model or "multi"),
+        results={
+            "locus": locus_name(run[0].path, r"\.results", options),
+            "file": str(run[0]),
+            "status": "ok",
+            "pip_definition": "sum over configurations",
+        },
+        variants=table.read(**carried_columns(table, options), pip=number(_PIP)),
+    )
+
+
+FORMAT = Format("paintor", _recognises, _read)

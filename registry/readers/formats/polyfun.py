@@ -1,0 +1,92 @@
+"""PolyFun: the output of finemapper.py, or of its aggregation over windows."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from registry.arrays import with_columns
+from registry.errors import bad_input
+from registry.readers.carried_columns import is_one_run
+from registry.readers.companions import table_with
+from registry.readers.contract import Format, ReadOptions, Run
+from registry.readers.effects import reported_sets
+from registry.readers.naming import locus_name
+from registry.readers.pieces import Piece, captured, set_numbers, whole_results
+from registry.readers.source import Source
+from registry.readers.tabular import find_table, integer, number, text
+from registry.records import Batch, Labels
+
+_SIGNATURE = ("SNP", "CHR", "BP", "A1", "A2", "PIP", "CREDIBLE_SET")
+_SET = r"^(?:(?P<window>.+-\d+):)?(?P<number>\d{1,9})(?:\.0)?$"
+_LEVEL = 0.95  # finemapper.py has no option for it
+_COLUMNS = {
+    "id": text("SNP"),
+    "chrom": text("CHR"),
+    "pos": integer("BP"),
+    "ref": text("A1"),
+    "alt": text("A2"),
+    "pip": number("PIP"),
+    "z": number("Z", required=False),
+    "weight": number("SNPVAR", required=False),
+    "set": text("CREDIBLE_SET"),
+}
+
+
+def _recognises(source: Source) -> bool:
+    return is_one_run(find_table(source, *_SIGNATURE))
+
+
+def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
+    source = run[0]
+    blocks = _with_windows(source, table_with(source, *_SIGNATURE).blocks(_COLUMNS))
+    for piece in whole_results(source, blocks, ["window"]):
+        rows, windows = piece.rows, piece.results["window"]
+        aggregated = pc.not_equal(windows, "")
+        if not pc.all(aggregated).as_py():
+            _check_one_locus(source, piece)
+        variants = rows.drop_columns(["window", "number"])
+        if "z" in rows.column_names:
+            # Z is A1's, and effects are stored for the second allele.
+            variants = with_columns(variants, z=pc.negate(rows["z"]))
+        yield Batch.of(
+            labels=Labels(method="PolyFun", model="multi"),
+            results={
+                "locus": pc.if_else(
+                    aggregated, windows, locus_name(source.path, r"\.(txt|tsv)", options)
+                ),
+                "file": str(source),
+                "status": "ok",
+                # Aggregation keeps a variant only in the window where it is most central.
+                "members_only": pc.if_else(aggregated, True, None),
+                "pip_definition": "marginal, as PolyFun gives it",
+            },
+            variants=with_columns(variants, result=piece.result),
+            **reported_sets(
+                rows.select(["line"]),
+                rows["number"].to_numpy(),
+                _LEVEL,
+                result=piece.result,
+                probability=rows["pip"],
+            ),
+        )
+
+
+def _with_windows(source: Source, blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    for rows in blocks:
+        numbers = set_numbers(source, rows, "CREDIBLE_SET", _SET, "2 or chr1:1-3000001:2")
+        windows = pc.fill_null(captured(rows["set"], _SET, "window", pa.string()), "")
+        yield with_columns(rows.drop_columns("set"), window=windows, number=numbers)
+
+
+def _check_one_locus(source: Source, piece: Piece) -> None:
+    if len(piece.results) > 1 or pc.count_distinct(piece.rows["chrom"]).as_py() > 1:
+        raise bad_input(
+            source.path,
+            None,
+            "it holds several windows, but CREDIBLE_SET does not always say which, so their sets "
+            "cannot be told apart. Import the files of the single windows.",
+        )
+
+
+FORMAT = Format("polyfun", _recognises, _read)
