@@ -104,3 +104,9 @@ def test_a_real_trait_is_kept(tmp_path):
     content = data_path("study/sushie/locus02.sushie.cs.tsv").read_text().replace("locus02", "LDL")
     batch = read_one(written(tmp_path, content, "APOB.sushie.cs.tsv"))
     assert rows(batch.results, "locus", "trait") == [("APOB", "LDL")]
+
+
+def test_a_glob_may_include_the_log(tmp_path):
+    log = written(tmp_path, "[INFO] Starting log...\n", "locus02.log")
+    batch = read_one(log, *copies(tmp_path, "cs", "weights"))
+    assert reported_sets(batch) == kept_sets("locus02")

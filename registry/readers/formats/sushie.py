@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import factorise, floats, integers
 from registry.errors import bad_input
+from registry.readers.companions import companions
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.naming import locus_name, run_stem
 from registry.readers.source import Source
@@ -26,18 +27,10 @@ _DEFAULT_TRAIT = "Trait"
 
 def _runs(source: Source) -> Sequence[Run]:
     stem = run_stem(source.path, _TABLE_SUFFIX)
-    if source.frame is not None or stem == run_stem(source.path, ""):
-        return [(source,)]
-    endings = (".tsv.gz", ".tsv") if source.path.suffix == ".gz" else (".tsv", ".tsv.gz")
     # The last three hold nothing to store, but a glob over the run's files includes them.
-    choices = [[f"{stem}.{kind}{end}" for end in endings] for kind in (*_TABLES, "her", "cv")]
-    choices.append([re.sub(f"{_FIT_SUFFIX}$", "", stem) + ".log"])
-    present = (
-        next((path for path in map(source.path.with_name, names) if path.is_file()), None)
-        for names in choices
-    )
-    paths = [path for path in present if path]
-    return [tuple(map(Source, paths)) if source.path in paths else (source,)]
+    prefix = re.sub(f"{_FIT_SUFFIX}$", "", stem)
+    suffixes = [f"{stem.removeprefix(prefix)}.{kind}.tsv" for kind in (*_TABLES, "her", "cv")]
+    return [tuple(companions(source, prefix, [*suffixes, ".log"]))]
 
 
 def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
