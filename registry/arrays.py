@@ -11,8 +11,10 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Booleans = NDArray[np.bool_]
 
+_REAL = pa.float64()
 
-def column(table: pa.Table, name: str, dtype: pa.DataType) -> pa.ChunkedArray:
+
+def column(table: pa.Table, name: str, dtype: pa.DataType = _REAL) -> pa.ChunkedArray:
     """A column, or nulls where the table lacks it."""
     if name in table.column_names:
         return table[name]
@@ -30,7 +32,12 @@ def floats(values: pa.Array) -> Floats:
 
 
 def integers(values: pa.Array, null: int = -1) -> Integers:
-    return np.asarray(pc.fill_null(values, null).to_numpy(zero_copy_only=False), dtype=np.int64)
+    filled = (
+        pc.fill_null(values.cast(pa.int64()), null)
+        if values.null_count or not len(values)
+        else values
+    )
+    return np.asarray(filled.to_numpy(zero_copy_only=False), dtype=np.int64)
 
 
 def booleans(values: pa.Array) -> Booleans:
@@ -38,14 +45,121 @@ def booleans(values: pa.Array) -> Booleans:
     return np.asarray(pc.fill_null(values, False).to_numpy(zero_copy_only=False), dtype=np.bool_)
 
 
-def nullable(values: Floats) -> pa.Array:
+def nullable(values: Floats, dtype: pa.DataType = _REAL) -> pa.Array:
     """NaN becomes null."""
-    return pa.array(values, mask=np.isnan(values))
+    return pa.array(values, mask=np.isnan(values)).cast(dtype)
+
+
+def first_known(first: pa.Array, second: pa.Array) -> pa.Array:
+    """`pc.coalesce`, without its copy where one side says nothing."""
+    if first.null_count == len(first):
+        return second
+    return first if second.null_count == len(second) else pc.coalesce(first, second)
+
+
+def only_where(keep: Booleans, values: pa.Array) -> pa.Array:
+    if keep.all() or values.null_count == len(values):
+        return values
+    return pc.if_else(keep, values, None)
+
+
+def joined(*parts: pa.Array | str, separator: pa.Array | str = ":") -> pa.Array:
+    """Null where any part is."""
+    texts = [part if isinstance(part, str) else part.cast(pa.string()) for part in parts]
+    return pc.binary_join_element_wise(*texts, separator)
+
+
+def words_where(conditions: dict[str, Booleans]) -> pa.Array:
+    """For each row, the words whose condition holds, comma-separated; null if none does."""
+    codes = sum(held.astype(np.int64) << bit for bit, held in enumerate(conditions.values()))
+    distinct, rows = np.unique(codes, return_inverse=True)
+    texts = (
+        ",".join(w for bit, w in enumerate(conditions) if code >> bit & 1) for code in distinct
+    )
+    return pa.array([text or None for text in texts], pa.string()).take(rows)
+
+
+def first_where(choices: dict[str, Booleans]) -> pa.Array:
+    """For each row, the first word whose condition holds; null if none does."""
+    index = np.select(list(choices.values()), list(range(len(choices))), -1)
+    return take_known(pa.array(list(choices)), index)
+
+
+def take_known(values: pa.Array | pa.Table, rows: Integers) -> pa.Array | pa.Table:
+    """`take`, with null for a row of -1."""
+    return values.take(pa.array(rows, mask=rows < 0))
+
+
+def at(values: Floats, rows: Integers) -> Floats:
+    """NaN for a row of -1."""
+    return np.append(values, np.nan)[rows]
+
+
+def follow(targets: Integers, rows: Integers) -> Integers:
+    """-1 for a row of -1."""
+    return np.append(targets, -1)[rows]
+
+
+def equal_pairs(left: Integers, right: Integers) -> tuple[Integers, Integers]:
+    """Every pair of rows with equal values, in the order of the left rows."""
+    order = np.argsort(right, kind="stable")
+    ordered = right[order]
+    rows, offsets = rows_in(np.searchsorted(ordered, left), np.searchsorted(ordered, left, "right"))
+    return groups_of(offsets), order[rows]
+
+
+def best_rows(groups: Integers, count: int, *scores: NDArray[Any]) -> Integers:
+    """Each group's row with the highest scores, the first of equals; -1 for an empty group."""
+    order = np.lexsort([-score for score in reversed(scores)])[::-1]
+    best = np.full(count, -1)
+    best[groups[order]] = order
+    return best
 
 
 def offsets_of(groups: Integers, count: int) -> Integers:
     """Where each of `count` groups starts in rows sorted by group, and where the last ends."""
     return np.searchsorted(groups, np.arange(count + 1)).astype(np.int64)
+
+
+def starts_of(table: pa.Table, key: str, ids: Integers) -> Integers:
+    """Offsets of the rows of each id, in a table sorted by `key`."""
+    return np.append(np.searchsorted(integers(column(table, key, pa.int64())), ids), len(table))
+
+
+def rows_in(starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
+    """All rows of these ranges, one after another, and the offsets of the ranges among them."""
+    offsets = np.append(0, np.cumsum(ends - starts))
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts), offsets
+
+
+def group_extremes(extreme: np.ufunc, values: Floats, offsets: Integers) -> Floats:
+    """`np.fmin` or `np.fmax` of each group; NaN for one with no value."""
+    filled = np.diff(offsets) > 0
+    found = np.full(len(filled), np.nan)
+    found[filled] = extreme.reduceat(values, offsets[:-1][filled])
+    return found
+
+
+def ascending(*keys: Integers) -> bool:
+    """Whether rows are already sorted by these keys."""
+    undecided = np.ones(max(len(keys[0]) - 1, 0), np.bool_)
+    for key in keys:
+        if (undecided & (key[1:] < key[:-1])).any():
+            return False
+        undecided &= key[1:] == key[:-1]
+    return True
+
+
+def sorted_by(table: pa.Table, *keys: str) -> pa.Table:
+    """Sort by integer columns. Rows mostly arrive in order, which is cheaper to see than to ask."""
+    if ascending(*(integers(table[key]) for key in keys)):
+        return table
+    return table.sort_by([(key, "ascending") for key in keys])
+
+
+def listed(values: pa.Array, offsets: Integers) -> pa.Array:
+    flat = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), flat)
 
 
 def groups_of(offsets: Integers) -> Integers:

@@ -1,0 +1,7 @@
+"""Questions across the whole registry."""
+
+from registry.api.methods import HasLocation
+
+
+class SurveyMethods(HasLocation):
+    pass

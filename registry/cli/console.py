@@ -1,0 +1,73 @@
+"""What goes to stderr: progress, warnings and errors."""
+
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from registry import progress
+from registry.errors import RegistryError, RegistryWarning
+
+_QUIET_SECONDS = 0.7
+_SECONDS_BETWEEN_LOG_LINES = 10.0
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class Console:
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._due = time.monotonic() + (
+            _QUIET_SECONDS if self._live else _SECONDS_BETWEEN_LOG_LINES
+        )
+        self._showing = False
+        self._said: set[str] = set()
+
+    def progress(self, step: str, done: int, total: int | None) -> None:
+        if time.monotonic() < self._due:
+            return
+        line = f"{step}: {done:,} of {total:,} ({done / total:.0%})" if total else f"{step}..."
+        sys.stderr.write(f"{_CLEAR_LINE}{line}" if self._live else f"{line}\n")
+        sys.stderr.flush()
+        self._showing = self._live
+        self._due = time.monotonic() + (0.1 if self._live else _SECONDS_BETWEEN_LOG_LINES)
+
+    def clear(self) -> None:
+        if self._showing:
+            sys.stderr.write(_CLEAR_LINE)
+            sys.stderr.flush()
+            self._showing = False
+
+    def say(self, message: str) -> None:
+        from registry.output.terminal import printable
+
+        self.clear()
+        if message not in self._said:
+            self._said.add(message)
+            print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+@contextmanager
+def reporting(after_refusal: str = "") -> Iterator[None]:
+    """A refusal becomes a message and exit code 1."""
+    console = Console()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        console.say(f"Warning: {message}")
+
+    token = progress.listener.set(console.progress)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", RegistryWarning)
+            warnings.showwarning = show
+            yield
+    except RegistryError as error:
+        gap = "\n" if "\n" in str(error) else " "
+        console.say(f"Error: {error}{gap}{after_refusal}".rstrip())
+        raise typer.Exit(1) from None
+    finally:
+        console.clear()
+        progress.listener.reset(token)

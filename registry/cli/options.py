@@ -1,0 +1,73 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Format(StrEnum):
+    table = "table"
+    tsv = "tsv"
+    csv = "csv"
+    json = "json"
+    md = "md"
+    parquet = "parquet"
+    xlsx = "xlsx"
+
+
+class Target(StrEnum):
+    single = "single"
+    signal = "signal"
+    any = "any"
+    all = "all"
+    conditional = "conditional"
+    reported = "reported"
+
+
+Analysis = Annotated[str, Argument(help="An analysis: NAME, or NAME@2 for an earlier version.")]
+Analyses = Annotated[list[str] | None, Argument(help="Analyses; all of them if none is named.")]
+Level = Annotated[float, Option(help="The probability that a set must reach.")]
+SetTarget = Annotated[
+    Target | None,
+    Option(help="The event that coverage is the probability of.", case_sensitive=False),
+]
+MinPip = Annotated[float, Option(help="Leave out variants under this.")]
+IncludeTies = Annotated[
+    bool, Option("--include-ties", help="Add variants tied with the last member.")
+]
+AllSignals = Annotated[bool, Option("--all-signals", help="Also effects that the tool discarded.")]
+SharedCandidates = Annotated[
+    bool, Option("--shared-candidates", help="Condition on the variants that both analysed.")
+]
+
+STORAGE = {
+    "db": Annotated[
+        str | None,
+        Option(
+            metavar="PATH|URL", help="The registry. Default: $REGISTRY_DB, else registry.duckdb."
+        ),
+    ],
+}
+OUTPUT = {
+    "format": Annotated[
+        Format | None,
+        Option(
+            help="Default: by the suffix of -o, else table, which shows the main columns only.",
+            case_sensitive=False,
+        ),
+    ],
+    "output": Annotated[Path | None, Option("--output", "-o", help="Write to this file.")],
+}
+SELECTION = {
+    "locus": Annotated[str | None, Option(help="A locus name, or a region: chr1:1000-2000.")],
+    "ancestry": Annotated[
+        str | None, Option(help="Only analyses of this ancestry: EUR, or EUR,AFR.")
+    ],
+    "trait": Annotated[str | None, Option(help="Only this trait.")],
+    "study": Annotated[str | None, Option(help="Only analyses of this study.")],
+    "method": Annotated[str | None, Option(help="Only analyses by this method.")],
+    "release": Annotated[str | None, Option(help="Answer from this release.")],
+    "genes": Annotated[Path | None, Option(help="A BED or GTF file: name the nearest gene.")],
+}

@@ -1,0 +1,1 @@
+"""Configurations, priors and re-weighting."""

@@ -1,0 +1,164 @@
+"""Joint configurations: checked, given their prior and posterior, and summed into PIPs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from registry.arrays import (
+    Booleans,
+    Floats,
+    column,
+    factorise,
+    floats,
+    integers,
+    nullable,
+    offsets_of,
+    rows_in,
+)
+from registry.content import NO_ROWS
+from registry.errors import RegistryError
+from registry.ingest.candidates import Candidates
+from registry.ingest.priors import Priors, ResultPrior, configuration_hashes
+from registry.ingest.refusals import Origin
+from registry.maths.configurations import Configurations, posterior
+from registry.maths.priors import log_binomials
+from registry.records import Batch
+
+
+@dataclass(frozen=True)
+class Listed:
+    configuration: pa.Table
+    member: pa.Table
+    pips: Floats  # per candidate
+    mass: Floats  # per result; NaN where there is no list
+    exhaustive: Booleans  # per result: every configuration that the prior allows is listed
+
+
+def gather_configurations(
+    batch: Batch, candidates: Candidates, priors: Priors, model: str | None
+) -> Listed:
+    count = len(batch.results)
+    offsets = offsets_of(integers(batch.configurations["result"]), count)
+    pips, mass = np.zeros(len(candidates.table)), np.full(count, np.nan)
+    exhaustive, heads, members = np.zeros(count, np.bool_), [], []
+    for result in np.flatnonzero(np.diff(offsets)).tolist():
+        rows = batch.configurations[slice(*offsets[result : result + 2])]
+        lines = column(rows, "line", pa.int32())
+        origin = Origin(batch.results, np.full(len(rows), result), lines, "configuration_file")
+        start, end = candidates.offsets[result : result + 2]
+        listed = _checked_members(rows, origin, candidates, start, model)
+        prior = priors.of(result)
+        listed, probability, log10_bf, log_prior = _weighed(rows, listed, prior, origin)
+        pips[start:end], mass[result] = listed.pips(probability, end - start), probability.sum()
+        exhaustive[result] = prior is not None and _is_exhaustive(listed, log_prior, prior)
+
+        # Equal probabilities, as of all that underflow, go by members and not by row order.
+        order = np.lexsort((configuration_hashes(listed), listed.sizes, -probability))
+        sizes = listed.sizes[order]
+        number = np.arange(1, len(order) + 1, dtype=np.int32)
+        ordinal = listed.members[rows_in(listed.offsets[order], listed.offsets[order + 1])[0]]
+        heads.append(
+            {
+                "result_id": np.full(len(order), result),
+                "number": number,
+                "size": sizes.astype(np.int32),
+                "probability": probability[order],
+                "log10_bf": nullable(log10_bf[order]),
+                "log_prior": nullable(log_prior[order]),
+            }
+        )
+        members.append(
+            {
+                "result_id": np.full(len(ordinal), result),
+                "number": np.repeat(number, sizes),
+                "ordinal": ordinal.astype(np.int32),
+            }
+        )
+    configuration, member = (
+        pa.concat_tables(map(pa.table, parts)) if parts else NO_ROWS for parts in (heads, members)
+    )
+    return Listed(configuration, member, np.minimum(pips, 1), mass, exhaustive)
+
+
+def _checked_members(
+    rows: pa.Table, origin: Origin, candidates: Candidates, start: int, model: str | None
+) -> Configurations:
+    lists = rows["members"].combine_chunks()
+    offsets = np.append(0, np.cumsum(integers(pc.list_value_length(lists), 0)))
+    given = Configurations(offsets, candidates.row_of[integers(lists.flatten())] - start)
+    pairs = np.sort(given.rows << 32 | given.members)
+    listed = Configurations(offsets, pairs & 0xFFFFFFFF)
+    for index in np.flatnonzero(np.diff(pairs) == 0)[:1]:
+        name = candidates.name(start + listed.members[index])
+        raise origin.refusal(given.rows[index], f"the configuration names {name} twice.")
+    group, first = factorise(pa.array(configuration_hashes(listed)))
+    for row in np.flatnonzero(first[group] != np.arange(len(group)))[:1]:
+        raise origin.refusal(
+            row,
+            f"this configuration is listed twice ({origin.also_at(first[group[row]])}). "
+            "Keep one of the rows.",
+        )
+    for row in np.flatnonzero((listed.sizes > 1) & (model == "single"))[:1]:
+        raise origin.refusal(
+            row, "the configuration holds several variants, which --model single rules out."
+        )
+    return listed
+
+
+def _weighed(
+    rows: pa.Table, listed: Configurations, prior: ResultPrior | None, origin: Origin
+) -> tuple[Configurations, Floats, Floats, Floats]:
+    """The configurations, with the null if it must be added, and their three numbers."""
+    probability, log10_bf = (
+        origin.probabilities(rows, "probability"),
+        floats(column(rows, "log10_bf")),
+    )
+    missing = np.isnan(probability)
+    if missing.all():
+        if prior is None:
+            raise origin.refusal(
+                0,
+                "Bayes factors give no posterior without a prior on the causal count. "
+                "Add --prior, such as --prior counts:0=0.3,1=0.5,2=0.2.",
+            )
+        for row in np.flatnonzero(~(log10_bf < np.inf))[:1]:
+            raise origin.refusal(row, "log10_bf is missing or infinite. Give a number.")
+        for row in np.flatnonzero((listed.sizes == 0) & (log10_bf != 0))[:1]:
+            raise origin.refusal(row, "Bayes factors are against the null, so its log10_bf is 0.")
+        if prior.log_counts[0] > -np.inf and listed.sizes.min() > 0:
+            listed = Configurations(np.append(listed.offsets, listed.offsets[-1]), listed.members)
+            log10_bf = np.append(log10_bf, 0)
+        log_prior = prior.log_prior(listed)
+        try:
+            return listed, posterior(log10_bf, log_prior), log10_bf, log_prior
+        except RegistryError as error:
+            raise origin.refusal(0, str(error)) from None
+
+    for row in np.flatnonzero(missing)[:1]:
+        raise origin.refusal(row, "the probability is missing. Give it on every row or on none.")
+    origin.check_exclusive(
+        np.zeros(len(rows), np.int64),
+        probability,
+        probability.sum(keepdims=True),
+        "the configurations' probabilities",
+        "If they are Bayes factors, give their logarithms as log10_bf, with --prior.",
+    )
+    log_prior = prior.log_prior(listed) if prior else np.full(len(rows), np.nan)
+    for row in np.flatnonzero((probability > 0) & (log_prior == -np.inf))[:1]:
+        raise origin.refusal(
+            row,
+            f"the configuration has probability {probability[row]:g}, but its prior is 0. "
+            "Give the prior that the analysis used.",
+        )
+    return listed, probability, log10_bf, log_prior
+
+
+def _is_exhaustive(listed: Configurations, log_prior: Floats, prior: ResultPrior) -> bool:
+    if prior.weights is not None or prior.table is not None:
+        return bool(np.exp(log_prior).sum() > 1 - 1e-12)
+    allowed = prior.log_counts > -np.inf
+    possible = log_binomials(prior.m, len(allowed) - 1)
+    found = np.bincount(listed.sizes, minlength=len(allowed))[: len(allowed)]
+    return bool((np.log(found + 0.5) > possible)[allowed].all())

@@ -1,0 +1,205 @@
+"""Each result's prior: its specification, its weights or table, and what they imply."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from registry.arrays import (
+    Floats,
+    Integers,
+    column,
+    factorise,
+    first_known,
+    floats,
+    integers,
+    joined,
+    nullable,
+)
+from registry.errors import RegistryError, bad_input
+from registry.identity import mixed
+from registry.ingest.candidates import Candidates
+from registry.ingest.context import Context, SideTable
+from registry.lookup import canonical_ids, find_rows, spellings
+from registry.maths.configurations import Configurations
+from registry.maths.priors import (
+    check_within_count,
+    explicit_inclusion_priors,
+    inclusion_priors,
+    log_configuration_priors,
+    parse_prior,
+)
+
+
+@dataclass(frozen=True)
+class ResultPrior:
+    log_counts: Floats
+    m: int
+    weights: Floats | None = None
+    table: tuple[Configurations, Floats] | None = None  # an explicit q(S | k)
+
+    def log_prior(self, configurations: Configurations) -> Floats:
+        within = None
+        if self.table:
+            own, wanted = (configuration_hashes(c) for c in (self.table[0], configurations))
+            # A configuration that the table leaves out has no mass.
+            within = np.append(self.table[1], 0)[integers(pc.index_in(wanted, pa.array(own)))]
+        return log_configuration_priors(
+            self.log_counts, self.m, configurations, self.weights, within
+        )
+
+    def inclusion(self) -> Floats:
+        if self.table:
+            return explicit_inclusion_priors(self.log_counts, self.m, *self.table)
+        return inclusion_priors(self.log_counts, self.m, self.weights)
+
+
+class Priors:
+    def __init__(
+        self, results: pa.Table, candidates: Candidates, sizes: Integers, context: Context
+    ) -> None:
+        """`sizes` is each result's number of candidates; -1 if it is unknown."""
+        self._results, self._candidates, self._context = results, candidates, context
+        self._sizes = sizes
+        self.specs = _specs(results, context.prior)
+        self.weights = floats(column(candidates.table, "weight"))
+        if context.weights:
+            self.weights = _weights(results, candidates, context.weights)
+        weighted = np.isin(np.arange(len(results)), candidates.origin.owners[self.weights >= 0])
+        self._uneven = weighted | (context.configuration_prior is not None)
+        if context.configuration_prior and None in self.specs:
+            raise RegistryError("--configuration-prior needs the count prior too. Add --prior.")
+
+    def of(self, row: int) -> ResultPrior | None:
+        """None where no prior on the causal count is known."""
+        spec, m = self.specs[row], int(self._sizes[row])
+        log_counts = _log_counts(spec, m) if spec and m > 0 else None
+        if log_counts is None:
+            return None
+        own = slice(*self._candidates.offsets[row : row + 2])
+        if table := self._context.configuration_prior:
+            locus = self._results["locus"][row].as_py()
+            return ResultPrior(
+                log_counts, m, table=_explicit(table, locus, self._candidates.table[own])
+            )
+        if not self._uneven[row]:
+            return ResultPrior(log_counts, m)
+        if m > own.stop - own.start:
+            raise RegistryError("Weights need every candidate listed. List them, or drop weights.")
+        return ResultPrior(log_counts, m, self.weights[own])
+
+    def columns(self) -> tuple[dict[str, pa.Array], dict[str, pa.Array]]:
+        """What to store with the results, and with their candidates."""
+        even = np.full(len(self._results), np.nan)
+        group, first = factorise(
+            pa.array(self.specs, pa.string()), pa.array(self._sizes), pa.array(self._uneven)
+        )
+        for row in first[~self._uneven[first]]:
+            if prior := self.of(row):
+                even[row] = prior.inclusion()[0]
+        within: list[str | None] = [None] * len(even)
+        inclusion = np.full(len(self.weights), np.nan)
+        for row in np.flatnonzero(self._uneven).tolist():
+            own = slice(*self._candidates.offsets[row : row + 2])
+            prior = self.of(row)
+            if prior:
+                inclusion[own] = prior.inclusion()[: own.stop - own.start]
+            name, values = (
+                ("listed", prior.table[1])
+                if prior and prior.table
+                else ("weights", self.weights[own])
+            )
+            within[row] = f"{name} {hashlib.sha256(values.tobytes()).hexdigest()[:8]}"
+        for_results = {
+            "prior": pa.array(self.specs, pa.string()),
+            "within_count": pa.array(within, pa.string()),
+            "prior_inclusion": nullable(even[first][group]),
+        }
+        if not self._uneven.any():
+            return for_results, {}
+        return for_results, {
+            "weight": nullable(self.weights),
+            "prior_inclusion": nullable(inclusion),
+        }
+
+
+def configuration_hashes(configurations: Configurations) -> Integers:
+    """Equal for equal sets of members, in any order."""
+    sums = np.append(np.uint64(0), np.cumsum(mixed(configurations.members.astype(np.uint64) + 1)))
+    return np.diff(sums[configurations.offsets]).view(np.int64)
+
+
+@lru_cache(maxsize=1024)
+def _log_counts(spec: str, m: int) -> Floats | None:
+    return parse_prior(spec).log_counts(m)
+
+
+def _specs(results: pa.Table, given: str | None) -> list[str | None]:
+    proven: list[str | None] = column(results, "prior", pa.string()).to_pylist()
+    canonical = {spec: parse_prior(spec).spec for spec in {*proven, given} if spec}
+    for spec in set(proven):
+        if spec and given and canonical[spec] != canonical[given]:
+            raise bad_input(
+                results["file"][proven.index(spec)].as_py(),
+                None,
+                f"the files show the prior {spec}, not {given}. Leave out --prior; "
+                "`registry reweight` gives the results under another.",
+            )
+    return [canonical.get(spec or given or "") for spec in proven]
+
+
+def _weights(results: pa.Table, candidates: Candidates, given: SideTable) -> Floats:
+    def in_locus(loci: pa.Array, ids: pa.Array) -> pa.Array:
+        return joined(loci, ids, separator="\t") if "locus" in given.rows.column_names else ids
+
+    values, lines = floats(given.rows["weight"]), given.rows["line"]
+    ids = in_locus(column(given.rows, "locus"), canonical_ids(given.rows["id"].combine_chunks()))
+    group, first = factorise(ids)
+    unusable = ~(np.isfinite(values) & (values >= 0))
+    for row in np.flatnonzero(unusable | (values != values[first][group]))[:1]:
+        problem = "is not a number of 0 or more" if unusable[row] else "differs from an earlier one"
+        raise bad_input(
+            given.file, lines[row].as_py(), f"the weight of {given.rows['id'][row]} {problem}."
+        )
+    loci, rows = (
+        results["locus"].take(candidates.origin.owners),
+        pa.nulls(len(candidates.table), pa.int32()),
+    )
+    for spelling in spellings(candidates.table):
+        rows = first_known(rows, pc.index_in(in_locus(loci, spelling), ids, skip_nulls=True))
+    for row in np.flatnonzero(integers(rows) < 0)[:1]:
+        raise bad_input(
+            given.file,
+            None,
+            f"there is no weight for {candidates.name(row)} at {candidates.origin.locus(row)}. "
+            "Give every candidate one.",
+        )
+    return values[integers(rows)]
+
+
+def _explicit(given: SideTable, locus: str, candidates: pa.Table) -> tuple[Configurations, Floats]:
+    rows = given.rows
+    if "locus" in rows.column_names:
+        rows = rows.filter(pc.equal(rows["locus"], locus))
+    members = rows["members"].combine_chunks()
+    offsets = np.append(0, np.cumsum(integers(pc.list_value_length(members))))
+    table = Configurations(offsets, find_rows(candidates, members.flatten()))
+    for index in np.flatnonzero(table.members < 0)[:1]:
+        raise bad_input(
+            given.file,
+            rows["line"][table.rows[index]].as_py(),
+            f"{members.flatten()[index]} is not a candidate at {locus}. Correct the name.",
+        )
+    group, first = factorise(pa.array(configuration_hashes(table)))
+    for row in np.flatnonzero(first[group] != np.arange(len(group)))[:1]:
+        raise bad_input(
+            given.file, rows["line"][row].as_py(), "this configuration is listed twice."
+        )
+    try:
+        check_within_count(table, floats(rows["probability"]))
+    except RegistryError as error:
+        raise bad_input(given.file, None, str(error)) from None
+    return table, floats(rows["probability"])

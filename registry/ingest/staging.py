@@ -1,0 +1,232 @@
+"""One import's batches, gathered by analysis and checked, before any database is touched."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from registry import progress
+from registry.arrays import booleans, column, factorise, integers, with_columns
+from registry.content import Content, SourceFile
+from registry.errors import InputError, RegistryError, bad_input
+from registry.ingest.context import Context, SideTable
+from registry.ingest.options import UNKNOWN_ANCESTRY, ImportOptions, check_name, tidy_labels
+from registry.ingest.prepare import prepare
+from registry.ingest.reading import Read
+from registry.ingest.slicing import merge_loci, pieces, repeated_locus
+from registry.ingest.spool import Spool
+from registry.readers.discovery import known_formats
+from registry.readers.prior_tables import read_configuration_prior, read_weights
+from registry.readers.variant_list import read_variant_list
+from registry.records import Batch, concatenate
+from registry.thresholds import MAX_RESULTS_PER_IMPORT
+
+_WAITING_ROWS = 1_000_000
+# Labels that change what the numbers mean, so that all of an analysis must agree on them.
+BINDING_LABELS = ("build", "model")
+
+
+@dataclass
+class Staged:
+    """The checked results of one analysis."""
+
+    name: str
+    options: ImportOptions
+    spool: Spool
+    labels: dict[str, Any] = field(default_factory=dict)
+    parent_id: int | None = None
+    formats: dict[str, None] = field(default_factory=dict)
+    files: dict[SourceFile, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+    settings: dict[str, None] = field(default_factory=dict)
+    _tickets: list[Content | int] = field(default_factory=list)
+    checked: list[pa.Table] = field(default_factory=list)
+
+    def add(self, batches: list[Batch], context: Context) -> None:
+        batch = merge_loci(concatenate(batches))
+        batches.clear()
+        done, total = 0, len(batch.variants)
+        for piece, content in _prepared(batch, context):
+            first = sum(map(len, self.checked))
+            if first + len(content.result) > MAX_RESULTS_PER_IMPORT:
+                raise InputError(
+                    f"{self.name} has more than the limit of {MAX_RESULTS_PER_IMPORT:,} loci in "
+                    "one import. Import it in parts with --append."
+                )
+            moved = content.moved(first)
+            self._tickets.append(self.spool.put(moved))
+            counts = {"signals": content.signal, "sets": content.stored_set}
+            self.checked.append(
+                with_columns(
+                    moved.result,
+                    file=piece.results["file"],
+                    **{name: _defaults(rows, len(content.result)) for name, rows in counts.items()},
+                )
+            )
+            done += len(piece.variants)
+            progress.report("Checking", done, total)
+
+    def results(self) -> pa.Table:
+        """Rows of `result`, each with its `file` and its numbers of `signals` and `sets`."""
+        return pa.concat_tables(self.checked, promote_options="permissive")
+
+    def contents(self) -> Iterator[Content]:
+        return self.spool.get(self._tickets)
+
+
+class Staging(Spool):
+    """The analyses of one import. Several calls of `add` may feed one, as a manifest's rows do."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._staged: dict[str, Staged] = {}
+
+    def add(self, reads: Iterable[Read], options: ImportOptions, inherited: dict[str, Any]) -> None:
+        """`inherited` holds the labels of an analysis that is being appended to."""
+        shared, rows = _shared_context(options), 0
+        waiting: dict[str, list[Batch]] = {}
+        for read in reads:
+            batch = read.batch
+            name = ".".join(filter(None, (options.analysis, batch.part)))
+            check_name(name)
+            analysis = self._staged.setdefault(name, Staged(name, options, self))
+            analysis.labels = _agreed(analysis.labels, _labels(batch, options, inherited), batch)
+            analysis.formats[read.format] = None
+            analysis.files |= dict.fromkeys(read.files)
+            analysis.notes |= dict.fromkeys(batch.notes)
+            analysis.settings[options.recorded()] = None
+            waiting.setdefault(name, []).append(batch)
+            rows += sum(map(len, batch.tables().values()))
+            # Several of our own tables may describe one locus, so they wait for each other.
+            if rows > _WAITING_ROWS and not _is_generic(read.format):
+                self._check(waiting, shared)
+                rows = 0
+        self._check(waiting, shared)
+
+    def _check(self, waiting: dict[str, list[Batch]], shared: Context) -> None:
+        for name in list(waiting):
+            analysis, batches = self._staged[name], waiting.pop(name)
+            _require_model(analysis, batches)
+            known = {label: analysis.labels.get(label) for label in BINDING_LABELS}
+            analysis.add(batches, replace(shared, **known))
+
+    def analyses(self) -> list[Staged]:
+        """Those that have results; a refusal in `add` may have left others without."""
+        analyses = [analysis for analysis in self._staged.values() if analysis.checked]
+        for analysis in analyses:
+            _refuse_repeated_loci(analysis.results())
+            analysis.labels = {name: value for name, value in analysis.labels.items() if value}
+            if analysis.labels.get("ancestry") == UNKNOWN_ANCESTRY:
+                del analysis.labels["ancestry"]
+        return analyses
+
+
+def _is_generic(format_name: str) -> bool:
+    return format_name in known_formats() and known_formats()[format_name].generic
+
+
+def _prepared(batch: Batch, context: Context) -> Iterator[tuple[Batch, Content]]:
+    """Arrow and NumPy release the interpreter, so threads keep all cores busy."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        pending: deque[tuple[Batch, Future[Content]]] = deque()
+        for piece in pieces(batch):
+            pending.append((piece, pool.submit(prepare, piece, context)))
+            if len(pending) > pa.cpu_count():
+                earliest, future = pending.popleft()
+                yield earliest, future.result()
+        yield from ((piece, future.result()) for piece, future in pending)
+
+
+def _defaults(rows: pa.Table, results: int) -> pa.Array:
+    owners = integers(column(rows, "result_id"))[booleans(column(rows, "is_default", pa.bool_()))]
+    return pa.array(np.bincount(owners, minlength=results))
+
+
+def _shared_context(options: ImportOptions) -> Context:
+    files, context = (
+        options.side_files(),
+        Context(prior=options.prior, candidates=options.candidates),
+    )
+    if path := files.get("variants"):
+        listed = read_variant_list(path)
+        context = replace(context, coordinates=listed if "pos" in listed.column_names else None)
+    if path := files.get("chain"):
+        from registry.readers.chain import lift
+
+        context = replace(context, lift=partial(lift, path))
+    if path := files.get("weights"):
+        context = replace(context, weights=SideTable(str(path), read_weights(path)))
+    if path := files.get("configuration_prior"):
+        table = SideTable(str(path), read_configuration_prior(path))
+        context = replace(context, configuration_prior=table)
+    return context
+
+
+def _labels(batch: Batch, options: ImportOptions, inherited: dict[str, Any]) -> dict[str, Any]:
+    proven, given = tidy_labels(vars(batch.labels)), tidy_labels(vars(options.labels()))
+    file = batch.results["file"][0].as_py()
+    if not options.chain and proven.get("build") not in (
+        None,
+        given.get("build", proven.get("build")),
+    ):
+        raise bad_input(
+            file,
+            None,
+            f"this format is on {proven['build']}, not {given['build']}. "
+            "Leave out --build, or add --chain to lift it.",
+        )
+    labels = {name: inherited.get(name) for name in (*BINDING_LABELS, "ancestry")} | proven | given
+    if batch.part and "ancestry" in proven:
+        labels["ancestry"] = proven["ancestry"]
+    elif batch.ancestry_index is not None:
+        ancestries = given.get("ancestry", "").split(",")
+        labels["ancestry"] = "".join(ancestries[batch.ancestry_index :][:1])
+    if not labels["ancestry"]:
+        raise RegistryError(
+            f"{file} does not say whose samples it used. Add --ancestry, such as EUR, "
+            "EUR,AFR,EAS for a joint fit, or unknown."
+        )
+    return labels
+
+
+def _agreed(earlier: dict[str, Any], labels: dict[str, Any], batch: Batch) -> dict[str, Any]:
+    """A label on which an analysis's files differ is unknown, which is marked by False."""
+    agreed = dict(earlier)
+    for name, value in labels.items():
+        if agreed.get(name) is None:
+            agreed[name] = value
+        elif value is not None and value != agreed[name]:
+            if name in (*BINDING_LABELS, "ancestry", "method"):
+                raise bad_input(
+                    batch.results["file"][0].as_py(),
+                    None,
+                    f"its {name} is {value}, but that of the files before it is {agreed[name]}. "
+                    f"Import them as separate analyses, or give --{name}.",
+                )
+            agreed[name] = False
+    return agreed
+
+
+def _require_model(analysis: Staged, batches: list[Batch]) -> None:
+    if not analysis.labels.get("model") and any(map(_is_generic, analysis.formats)):
+        if any(len(batch.configurations) for batch in batches):
+            analysis.labels["model"] = "multi"
+            return
+        raise bad_input(
+            batches[0].results["file"][0].as_py(),
+            None,
+            "PIPs do not show how many variants the model allowed to be causal, even if they sum "
+            "to 1. Add --model single (exactly one) or --model multi.",
+        )
+
+
+def _refuse_repeated_loci(results: pa.Table) -> None:
+    group, first = factorise(results["locus"], results["trait"])
+    for row in np.flatnonzero(first[group] != np.arange(len(group)))[:1]:
+        (result,) = results.slice(row, 1).to_pylist()
+        raise repeated_locus(result, results["file"][first[group[row]]].as_py())

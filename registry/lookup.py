@@ -1,0 +1,42 @@
+"""Finding the variants that a user names among the candidates of results."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from registry.arrays import Integers, column, first_known, integers, joined, only_where
+from registry.identity import names, parse_ids, rsids, snv_codes
+
+
+def canonical_ids(ids: pa.Array) -> pa.Array:
+    """Each ID as `registry.identity.names` would show it."""
+    ids = pc.utf8_trim_whitespace(ids)
+    parsed = parse_ids(ids)
+    site = joined(parsed["chrom"], parsed["pos"])
+    return pc.coalesce(joined(site, parsed["ref"], parsed["alt"]), site, rsids(parsed["rs"]), ids)
+
+
+def spellings(candidates: pa.Table) -> list[pa.Array]:
+    """The canonical IDs by which each candidate may be named, the surest first."""
+    site = joined(candidates["chrom"], candidates["pos"])
+    swapped = joined(site, candidates["alt"], candidates["ref"])
+    return [
+        names(candidates),
+        canonical_ids(column(candidates, "label", pa.string()).combine_chunks()),
+        rsids(column(candidates, "rs", pa.int64())),
+        only_where(snv_codes(candidates)[0] > 0, swapped),
+        site,
+    ]
+
+
+def find_rows(candidates: pa.Table, ids: pa.Array) -> Integers:
+    """The row of one result's candidates that each ID names; -1 if none does, or several do."""
+    wanted, rows = canonical_ids(ids), pa.nulls(len(ids), pa.int32())
+    for spelling in spellings(candidates):
+        counts = pc.value_counts(spelling)
+        repeated = counts.field("values").filter(np.asarray(counts.field("counts")) > 1)
+        unique = pc.if_else(pc.is_in(spelling, repeated), None, spelling)
+        rows = first_known(rows, pc.index_in(wanted, unique, skip_nulls=True))
+        if not rows.null_count:
+            break
+    return integers(rows)

@@ -1,0 +1,73 @@
+"""The joint posterior of each result of some content."""
+
+from functools import cached_property
+
+import numpy as np
+
+from registry.arrays import Floats, Integers, booleans, floats, integers, starts_of
+from registry.content import Content
+from registry.maths.configurations import Configurations
+from registry.maths.joint import IndependentEffects, Joint, ListedConfigurations
+
+
+class Posteriors:
+    """Results are given by row. Variants are counted among the result's rows of `candidate`."""
+
+    def __init__(self, content: Content) -> None:
+        self.content = content
+        self.candidates = content.spans("candidate")
+        self._kinds: list[str | None] = content.result["joint"].to_pylist()
+
+    def joint(self, row: int) -> Joint | None:
+        """None where only marginals are known, or where SuSiE reported no effect."""
+        start, end = self.candidates[row : row + 2]
+        if self._kinds[row] == "single":
+            return IndependentEffects(floats(self.content.candidate["pip"][start:end])[None])
+        if self._kinds[row] == "configurations":
+            return ListedConfigurations(*self.configurations(row), int(end - start))
+        if self._kinds[row] == "effects" and len(alpha := self._alpha(row)):
+            return IndependentEffects(alpha)
+        return None
+
+    def configurations(self, row: int) -> tuple[Configurations, Floats]:
+        own = self.content.configuration[slice(*self._configurations[row : row + 2])]
+        members = self.content.configuration_member[slice(*self._members[row : row + 2])]
+        offsets = np.append(0, np.cumsum(integers(own["size"])))
+        return Configurations(offsets, integers(members["ordinal"])), floats(own["probability"])
+
+    def _alpha(self, row: int) -> Floats:
+        signals = np.arange(*self._signals[row : row + 2])
+        signals = signals[self._kept[signals]]
+        ordinals = self._ordinals[slice(*self.candidates[row : row + 2])]
+        offsets, ordinal, probability = self._probabilities
+        alpha = np.zeros((len(signals), len(ordinals)))
+        for effect, signal in zip(alpha, signals, strict=True):
+            rows = slice(*offsets[signal : signal + 2])
+            effect[np.searchsorted(ordinals, ordinal[rows])] = probability[rows]
+        return alpha
+
+    @cached_property
+    def _ordinals(self) -> Integers:
+        return integers(self.content.candidate["ordinal"])
+
+    @cached_property
+    def _signals(self) -> Integers:
+        return self.content.spans("signal")
+
+    @cached_property
+    def _kept(self) -> np.typing.NDArray[np.bool_]:
+        return booleans(self.content.signal["is_default"])
+
+    @cached_property
+    def _probabilities(self) -> tuple[Integers, Integers, Floats]:
+        rows = self.content.signal_probability
+        offsets = starts_of(rows, "signal_id", integers(self.content.signal["id"]))
+        return offsets, integers(rows["ordinal"]), floats(rows["probability"])
+
+    @cached_property
+    def _configurations(self) -> Integers:
+        return self.content.spans("configuration")
+
+    @cached_property
+    def _members(self) -> Integers:
+        return self.content.spans("configuration_member")

@@ -1,0 +1,1 @@
+"""Tables as text and files. Text that users wrote stays text in each format."""

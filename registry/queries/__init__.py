@@ -1,0 +1,1 @@
+"""Questions put to an open registry. Each service returns an Arrow table."""

@@ -1,0 +1,92 @@
+"""Resolving rsIDs, bare positions and unordered indels to coordinates, when a query runs."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from registry.arrays import Integers
+from registry.identity import WEAK_KINDS, Kind
+from registry.queries.scope import Scope
+from registry.store.expressions import Expression, of_results
+from registry.store.schema import alias, candidate
+
+Narrowing = Callable[[sa.FromClause], Expression]
+
+
+def variant_links(
+    scope: Scope, own: Integers, build: str | None, narrowed: Narrowing | None = None
+) -> sa.CTE:
+    """`variant_key` and `target`, for each weak ID of the results `own` that has one meaning.
+
+    Evidence is taken from the first of these that has any: the rsID in the results themselves,
+    the rsID elsewhere in scope, then the position likewise. So a third analysis cannot part two
+    that agree. `narrowed` picks the only candidates that matter, where these are few.
+    """
+    rows, known = candidate.alias("linked"), candidate.alias("known")
+    mine = [of_results(candidate, own, rows), *([narrowed(rows)] if narrowed else [])]
+    columns = ("variant_key", "kind", "rs", "chrom", "pos", "ref", "alt")
+    weak = (
+        sa.select(*(rows.c[name] for name in columns))
+        .where(*mine, rows.c.kind.in_([int(kind) for kind in WEAK_KINDS]))
+        .distinct()
+        .cte()
+    )
+
+    def evidence(
+        table: sa.Table, source: sa.FromClause, on: Expression, tier: int
+    ) -> sa.Select[int, int, int]:
+        is_own = of_results(table, own, source)
+        query = sa.select(
+            weak.c.variant_key,
+            source.c.variant_key.label("target"),
+            sa.case((is_own, tier), else_=tier + 1).label("tier"),
+        ).join_from(weak, source, on)
+        if narrowed and source is known:
+            query = query.where(narrowed(known))
+        return query.where(sa.or_(is_own, source.c.result_id.in_(scope.results_in_force(build))))
+
+    by_rsid, full = weak.c.kind == int(Kind.RSID), known.c.kind == int(Kind.FULL)
+    same_site = sa.and_(known.c.chrom == weak.c.chrom, known.c.pos == weak.c.pos)
+    fits_site = sa.or_(
+        weak.c.kind == int(Kind.POSITION),
+        sa.and_(by_rsid, known.c.rs.is_(None)),
+        sa.and_(known.c.ref == weak.c.ref, known.c.alt == weak.c.alt),
+        sa.and_(known.c.ref == weak.c.alt, known.c.alt == weak.c.ref),
+    )
+    with_alleles = known.c.ref.is_not(None)
+    found = sa.union_all(
+        evidence(candidate, known, sa.and_(known.c.rs == weak.c.rs, by_rsid, with_alleles), 0),
+        evidence(alias, alias, sa.and_(alias.c.rs == weak.c.rs, by_rsid), 0),
+        evidence(candidate, known, sa.and_(same_site, full, fits_site), 2),
+        evidence(
+            candidate, known, sa.and_(same_site, by_rsid, known.c.kind == int(Kind.POSITION)), 4
+        ),
+    ).subquery()
+    tiers = (
+        sa.select(
+            found.c.variant_key,
+            sa.func.min(found.c.target).label("target"),
+            sa.func.max(found.c.target).label("rival"),
+            sa.func.row_number()
+            .over(partition_by=found.c.variant_key, order_by=found.c.tier)
+            .label("place"),
+        )
+        .group_by(found.c.variant_key, found.c.tier)
+        .subquery()
+    )
+    links = (
+        sa.select(tiers.c.variant_key, tiers.c.target)
+        .where(tiers.c.place == 1, tiers.c.target == tiers.c.rival)
+        .cte()
+    )
+    # Two variants that one result tells apart must not become one.
+    resolved = sa.func.coalesce(links.c.target, rows.c.variant_key)
+    merged = (
+        sa.select(resolved)
+        .select_from(rows.outerjoin(links, links.c.variant_key == rows.c.variant_key))
+        .where(*mine)
+        .group_by(rows.c.result_id, resolved)
+        .having(sa.func.min(rows.c.variant_key) != sa.func.max(rows.c.variant_key))
+        .correlate(None)
+    )
+    return sa.select(links).where(links.c.target.not_in(merged)).cte()

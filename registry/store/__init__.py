@@ -1,0 +1,1 @@
+"""The schema, the engines and the one writer."""

@@ -1,0 +1,82 @@
+"""An open registry: one connection in one transaction, the same on every engine."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+Query = sa.Select[*tuple[Any, ...]] | sa.CompoundSelect[*tuple[Any, ...]]
+# `sql` is for a user's own query: read-only, and cut off from other files.
+Mode = Literal["read", "sql", "write", "create"]
+
+_ARROW_TYPES: list[tuple[type, pa.DataType]] = [
+    (sa.Boolean, pa.bool_()),
+    (sa.BigInteger, pa.int64()),
+    (sa.SmallInteger, pa.int16()),
+    (sa.Integer, pa.int32()),
+    (sa.Float, pa.float64()),
+    (sa.Numeric, pa.float64()),
+    (sa.DateTime, pa.timestamp("us")),
+    (sa.String, pa.string()),
+]
+
+
+def arrow_schema(source: Query | sa.Table) -> pa.Schema:
+    """Engines disagree on the types of sums and literals, so the query's own types decide."""
+    columns = source.columns if isinstance(source, sa.Table) else source.selected_columns
+    fields = []
+    for name, column in columns.items():
+        kinds = [arrow for sql, arrow in _ARROW_TYPES if isinstance(column.type, sql)]
+        if not kinds:
+            raise TypeError(f"the column {name} needs a declared type")
+        fields.append((name, kinds[0]))
+    return pa.schema(fields)
+
+
+class Database(ABC):
+    def __init__(self, connection: sa.Connection, name: str) -> None:
+        self.connection = connection
+        self.name = name  # for messages: never holds a password
+
+    @property
+    def raw(self) -> Any:
+        return self.connection.connection.driver_connection
+
+    @abstractmethod
+    def table(self, query: Query) -> pa.Table: ...
+
+    @abstractmethod
+    def user_query(self, sql: str) -> pa.Table:
+        """Run one statement of a user's. The database must be open in the mode `sql`."""
+
+    @abstractmethod
+    def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
+        """Bulk insert. Columns that the rows lack are null."""
+
+    @abstractmethod
+    def user(self) -> str: ...
+
+    @abstractmethod
+    def revision(self) -> str | None:
+        """The schema's Alembic revision; None if there is no registry here."""
+
+    def lock(self, *names: str) -> None:
+        """Make other writers of these names wait until the transaction ends."""
+        return
+
+    def rows(self, query: Query) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = self.table(query).to_pylist()
+        return rows
+
+    def insert_rows(self, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+        if rows:
+            self.insert(table, [pa.Table.from_pylist(rows, arrow_schema(table))])
+
+    def literal_sql(self, query: Query) -> str:
+        # A named parameter style keeps the compiler from doubling each % in a text.
+        kind: Any = type(self.connection.dialect)
+        dialect = kind(paramstyle="named")
+        dialect._backslash_escapes = False
+        return str(query.compile(dialect=dialect, compile_kwargs={"literal_binds": True}))

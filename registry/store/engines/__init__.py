@@ -1,0 +1,1 @@
+"""What differs between engines: connecting, and moving Arrow tables in and out."""

@@ -1,0 +1,118 @@
+"""A registry in a DuckDB file, which allows many readers or one writer at a time."""
+
+import getpass
+import os
+import random
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import sqlalchemy as sa
+
+from registry.errors import NotFoundError, RegistryError, StorageError, warn
+from registry.store.database import Database, Mode, Query, arrow_schema
+
+_DEFAULT_WAIT_SECONDS = 600.0
+_QUIET_WAIT_SECONDS = 1.0
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+# Older clients, such as a colleague's R, keep opening the file.
+_WRITING = {"storage_compatibility_version": "v1.2.0"}
+# Read-only alone would still allow COPY TO, read_csv and ATTACH.
+_SEALED = {"enable_external_access": False, "temp_directory": ""}
+_BUSY = ("Could not set lock", "different configuration", "used by another process")
+
+
+class DuckDBFile(Database):
+    def table(self, query: Query) -> pa.Table:
+        # Literals, because one bound parameter makes DuckDB import pandas.
+        found = self.raw.execute(self.literal_sql(query)).to_arrow_table()
+        schema = arrow_schema(query)
+        return found if found.schema == schema else found.rename_columns(schema.names).cast(schema)
+
+    def user_query(self, sql: str) -> pa.Table:
+        try:
+            statements = self.raw.extract_statements(sql)
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                raise RegistryError("`sql` is read-only: give exactly one SELECT statement.")
+            return self.raw.execute(statements[0]).to_arrow_table()
+        except duckdb.Error as error:
+            raise RegistryError(f"The query failed. {error}") from None
+
+    def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
+        rows = pa.concat_tables(parts, promote_options="permissive")
+        # As a stream, which spares DuckDB the import of pyarrow.dataset and pandas.
+        self.raw.from_arrow(rows.__arrow_c_stream__()).create_view("incoming")
+        self.raw.execute(f'INSERT INTO "{table.name}" BY NAME SELECT * FROM incoming')
+        self.raw.execute("DROP VIEW incoming")
+
+    def user(self) -> str:
+        try:
+            return getpass.getuser()
+        except (KeyError, OSError):
+            return "unknown"
+
+    def revision(self) -> str | None:
+        try:
+            found = self.raw.execute("SELECT version_num FROM alembic_version").fetchone()
+        except duckdb.CatalogException:
+            return None
+        return str(found[0]) if found else None
+
+
+@contextmanager
+def connect(location: str, mode: Mode) -> Iterator[Database]:
+    path = Path(location.removeprefix("duckdb:///")).expanduser()
+    if mode != "create" and not path.exists():
+        raise NotFoundError(
+            f"There is no registry at {path}. Give another with --db, "
+            "or make one with `registry import` or `registry demo`."
+        )
+    try:
+        with _when_free(path, mode) as connection, connection.begin():
+            database = DuckDBFile(connection, str(path))
+            if mode == "sql":
+                database.raw.execute("SET disabled_filesystems = 'LocalFileSystem'")
+                database.raw.execute("SET lock_configuration = true")
+            yield database
+    except (duckdb.Error, sa.exc.DBAPIError) as error:
+        cause = getattr(error, "orig", error)
+        if isinstance(cause, duckdb.InterruptException):
+            raise KeyboardInterrupt from None
+        raise StorageError(f"{path}: {str(cause).splitlines()[0]}") from error
+
+
+def _when_free(path: Path, mode: Mode) -> sa.Connection:
+    writing = mode in ("write", "create")
+    settings = _SETTINGS | (_WRITING if writing else _SEALED if mode == "sql" else {})
+    engine = sa.create_engine(
+        # Absolute, so that no name is taken for ":memory:" or a cloud address.
+        sa.URL.create("duckdb", database=str(path.absolute())),
+        connect_args={"read_only": not writing, "config": settings},
+        poolclass=sa.NullPool,
+    )
+    patience = float(os.environ.get("REGISTRY_WAIT", _DEFAULT_WAIT_SECONDS))
+    started, told = time.monotonic(), False
+    while True:
+        try:
+            return engine.connect()
+        except sa.exc.DBAPIError as error:
+            if not any(sign in str(error.orig) for sign in _BUSY):
+                raise
+        waited = time.monotonic() - started
+        if waited > patience:
+            raise StorageError(
+                f"{path} is still in use by another program after {patience:g} s. "
+                "Close that, or set REGISTRY_WAIT to more seconds."
+            )
+        if waited > _QUIET_WAIT_SECONDS and not told:
+            warn(f"{path} is in use by another program. Waiting up to {patience:g} s.")
+            told = True
+        time.sleep(random.uniform(0.02, 0.2))

@@ -1,0 +1,119 @@
+"""SQL that views and queries share. It must mean the same on every engine."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from registry.arrays import Integers
+from registry.content import OWNERS, RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
+from registry.identity import Kind
+from registry.store.schema import candidate, result, set_member, stored_set, version
+
+Expression = sa.ColumnElement[Any]
+
+WITHDRAW = "withdraw"
+_MOST_RANGES = 6
+
+
+def text(value: Any) -> Expression:
+    return sa.cast(value, sa.String)
+
+
+def real(value: Any) -> Expression:
+    return sa.cast(value, sa.Double)
+
+
+def is_current() -> Expression:
+    """For a row of `version`."""
+    other = version.alias()
+    # Ids rise with the number, since an analysis gets its versions one at a time.
+    latest = sa.select(sa.func.max(other.c.id)).group_by(other.c.analysis_id)
+    return sa.and_(version.c.id.in_(latest), version.c.action != WITHDRAW)
+
+
+def trait() -> Expression:
+    return sa.func.coalesce(result.c.trait, version.c.trait).label("trait")
+
+
+def rsid(rows: sa.FromClause = candidate) -> Expression:
+    return sa.literal("rs") + text(rows.c.rs)
+
+
+def variant_name(rows: sa.FromClause = candidate) -> Expression:
+    """As `registry.identity.names`."""
+    site = rows.c.chrom + ":" + text(rows.c.pos)
+    return sa.case(
+        (rows.c.kind == int(Kind.TEXT), rows.c.label),
+        (rows.c.kind == int(Kind.RSID), rsid(rows)),
+        (rows.c.kind == int(Kind.POSITION), site),
+        else_=site + ":" + rows.c.ref + ":" + rows.c.alt,
+    )
+
+
+def as_written() -> Expression:
+    """A candidate's ID as its file spelled it. Needs `result`."""
+    prefix = result.c.id_prefix
+    separator = sa.func.substr(prefix, sa.func.length(prefix), type_=sa.String)
+    rebuilt = (
+        prefix + text(candidate.c.pos) + separator + candidate.c.ref + separator + candidate.c.alt
+    )
+    return sa.func.coalesce(candidate.c.label, rebuilt, rsid(), variant_name())
+
+
+def default_members() -> sa.Join:
+    """The members of the usable default sets at 0.95."""
+    return stored_set.join(
+        set_member,
+        sa.and_(
+            set_member.c.set_id == stored_set.c.id,
+            set_member.c.rank <= stored_set.c.size,
+            stored_set.c.is_default,
+            stored_set.c.usable,
+        ),
+    )
+
+
+def among(column: Expression, values: Integers | Iterable[int]) -> Expression:
+    """`IN`, written at once: SQLAlchemy would make an object of each of many thousand numbers."""
+    distinct = np.unique(np.fromiter(values, np.int64))
+    if not len(distinct):
+        return sa.false()
+    return column.op("IN", is_comparison=True)(
+        sa.literal_column(f"({', '.join(map(str, distinct.tolist()))})")
+    )
+
+
+def of_results(table: sa.Table, ids: Integers, rows: sa.FromClause | None = None) -> Expression:
+    """The rows of a content table (or its alias `rows`) that belong to these results.
+
+    Given as ranges where it can be, since engines skip whole blocks, files or index pages by them.
+    """
+    key, scale = OWNERS[table.name]
+    column, ids = (table if rows is None else rows).c[key], np.unique(ids)
+    if not len(ids):
+        return sa.false()
+
+    def between(first: int, last: int) -> Expression:
+        return column.between(int(first) * scale, int(last + 1) * scale - 1)
+
+    breaks = np.flatnonzero(np.diff(ids) > 1)
+    whole = between(ids[0], ids[-1])
+    if not len(breaks):
+        return whole
+    if len(breaks) < _MOST_RANGES:
+        firsts, lasts = ids[np.append(0, breaks + 1)], ids[np.append(breaks, -1)]
+        return sa.and_(whole, sa.or_(*map(between, firsts, lasts)))
+    return sa.and_(whole, among(column if scale == 1 else result_of(column), ids))
+
+
+def of_upload(table: sa.Table, upload_id: int) -> Expression:
+    key, scale = OWNERS[table.name]
+    first = upload_id * RESULTS_PER_UPLOAD * scale
+    return table.c[key].between(first, first + RESULTS_PER_UPLOAD * scale - 1)
+
+
+def result_of(slot_id: Expression) -> Expression:
+    """The result of a signal's or a set's id."""
+    return sa.cast(slot_id // SLOTS_PER_RESULT, sa.BigInteger)

@@ -1,0 +1,121 @@
+"""Versions of analyses: reading them, and adding one."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from registry.store.database import Database
+from registry.store.expressions import WITHDRAW, Expression
+from registry.store.schema import analysis, ids, version, version_upload
+from registry.store.views import LABEL_COLUMNS, VERSIONS
+
+
+@dataclass(frozen=True)
+class Version:
+    id: int
+    analysis_id: int
+    analysis: str
+    number: int
+    action: str
+    labels: dict[str, Any]  # by LABEL_COLUMNS
+    parent_id: int | None
+    uploads: tuple[int, ...]
+    name: str  # as the user asked for it: `eur`, or `eur@2`
+
+    @property
+    def withdrawn(self) -> bool:
+        return self.action == WITHDRAW
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    analysis: str
+    previous: Version | None
+    action: str
+    labels: dict[str, Any]
+    uploads: Sequence[int]
+    parent_id: int | None = None
+    reason: str | None = None
+
+    @property
+    def number(self) -> int:
+        return self.previous.number + 1 if self.previous else 1
+
+
+def read_versions(database: Database, *conditions: Expression) -> list[Version]:
+    """In the order in which their analyses were first stored."""
+    source = VERSIONS.outerjoin(version_upload, version_upload.c.version_id == version.c.id)
+    rows = database.rows(
+        sa.select(version, analysis.c.name, version_upload.c.upload_id)
+        .select_from(source)
+        .where(*conditions)
+    )
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[row["analysis_id"], row["number"]].append(row)
+    return [
+        Version(
+            first["id"],
+            first["analysis_id"],
+            first["name"],
+            first["number"],
+            first["action"],
+            {label: first[label] for label in LABEL_COLUMNS},
+            first["parent_id"],
+            tuple(sorted(row["upload_id"] for row in (first, *rest) if row["upload_id"])),
+            first["name"],
+        )
+        for _, (first, *rest) in sorted(grouped.items())
+    ]
+
+
+def latest_versions(database: Database, names: Sequence[str]) -> dict[str, Version]:
+    """The last version of each of these analyses that exists, though it be a withdrawal."""
+    return {found.analysis: found for found in read_versions(database, analysis.c.name.in_(names))}
+
+
+def lock_latest(database: Database, names: Sequence[str]) -> dict[str, Version]:
+    """As `latest_versions`, and no other writer gets at these names until the commit."""
+    database.lock(*(f"analysis {name}" for name in names))
+    return latest_versions(database, names)
+
+
+def new_ids(database: Database, count: int) -> list[int]:
+    drawn = database.raw.execute(f"SELECT nextval('{ids.name}') FROM generate_series(1, {count:d})")
+    return sorted(row[0] for row in drawn.fetchall())
+
+
+def stamp(database: Database) -> dict[str, Any]:
+    now = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+    return {"stored_by": database.user(), "stored_at": now}
+
+
+def add_versions(database: Database, wanted: Sequence[NewVersion]) -> None:
+    """The caller holds `lock_latest` for their analyses."""
+    free, who = iter(new_ids(database, 2 * len(wanted))), stamp(database)
+    analyses, versions, links = [], [], []
+    for new in wanted:
+        analysis_id = new.previous.analysis_id if new.previous else next(free)
+        if not new.previous:
+            analyses.append({"id": analysis_id, "name": new.analysis, **who})
+        version_id = next(free)
+        versions.append(
+            {
+                "id": version_id,
+                "analysis_id": analysis_id,
+                "number": new.number,
+                "action": new.action,
+                "reason": new.reason,
+                "parent_id": new.parent_id,
+                **new.labels,
+                **who,
+            }
+        )
+        links += [{"version_id": version_id, "upload_id": upload} for upload in new.uploads]
+    database.insert_rows(analysis, analyses)
+    database.insert_rows(version, versions)
+    database.insert_rows(version_upload, links)
