@@ -82,6 +82,8 @@ def command(
 
     def register(handler: Handler) -> Handler:
         shared = {**(SELECTION if selection else {}), **(OUTPUT if rows else {}), **STORAGE}
+        for own_option in inspect.signature(handler).parameters:
+            shared.pop(own_option, None)
 
         def run(**given: Any) -> None:
             common = {option: given.pop(option) for option in shared}

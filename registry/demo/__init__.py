@@ -1,0 +1,1 @@
+"""A simulated three-ancestry study, to try the registry on."""

@@ -1,0 +1,73 @@
+"""`demo`: storing the simulated study through the ordinary import."""
+
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+
+from registry.curation.importing import import_results
+from registry.demo.fitting import MAX_EFFECTS, configuration_table, signal_table
+from registry.demo.simulation import COHORTS, simulate
+from registry.errors import ConflictError, NotFoundError, RegistryWarning
+from registry.output.text_formats import write_delimited
+from registry.queries.scope import Scope
+from registry.store.opening import Location, open_registry
+
+# A file of its own, whatever $REGISTRY_DB says: simulated results must not land among real ones.
+DEMO_LOCATION = "registry-demo.duckdb"
+STUDY = "simulated demo"
+JOINT = "joint"
+ANCESTRY_FITS = [ancestry.lower() for ancestry in COHORTS]
+MULTI_CAUSAL_LOCUS = "locus3"
+ENUMERATED = "eur_exact"
+_LABELS = {"study": STUDY, "trait": "simulated trait", "build": "GRCh38", "ld_reference": "true LD"}
+
+
+def store_study(location: Location) -> None:
+    _refuse_real_registry(location)
+    loci = simulate()
+    fits = {ancestry.lower(): [ancestry] for ancestry in COHORTS} | {JOINT: list(COHORTS)}
+    for name, ancestries in fits.items():
+        _store(
+            location,
+            pa.concat_tables(signal_table(locus, ancestries) for locus in loci),
+            analysis=name,
+            ancestry=ancestries,
+            n=sum(COHORTS[ancestry].n for ancestry in ancestries),
+            method="single effects",
+            prior=f"susie:L={MAX_EFFECTS}",
+            includes=ANCESTRY_FITS if name == JOINT else None,
+        )
+    (locus,) = (locus for locus in loci if locus.name == MULTI_CAUSAL_LOCUS)
+    _store(
+        location,
+        configuration_table(locus, locus.cohorts["EUR"]),
+        analysis=ENUMERATED,
+        ancestry="EUR",
+        n=COHORTS["EUR"].n,
+        method="enumeration",
+        prior=f"uniform:min=0,max={MAX_EFFECTS}",
+        includes="eur",
+    )
+
+
+def _store(location: Location, table: pa.Table, **options: Any) -> None:
+    with TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* already holds these files", RegistryWarning)
+        path = Path(folder, f"simulated.{options['analysis']}.tsv")
+        with path.open("wb") as stream:
+            write_delimited(table, stream, "\t")
+        import_results(location, path, replace=True, **_LABELS, **options)
+
+
+def _refuse_real_registry(location: Location) -> None:
+    with suppress(NotFoundError), open_registry(location) as database:
+        for version in Scope(database).versions():
+            if version.labels["study"] != STUDY:
+                raise ConflictError(
+                    f"{database.name} holds {version.name}, which is not the demo's, and simulated "
+                    "results must not mix with real ones. Give --db a new file."
+                )
