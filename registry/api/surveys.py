@@ -1,7 +1,8 @@
 """Questions across the whole registry."""
 
-from registry.api.methods import HasLocation
+from registry.api.methods import HasLocation, query
+from registry.queries.summary import summary
 
 
 class SurveyMethods(HasLocation):
-    pass
+    summary = query(summary)

@@ -1,0 +1,114 @@
+"""Variants counted by PIP, in SQL. One in overlapping windows counts once, at its highest PIP."""
+
+from itertools import pairwise, product
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from registry.arrays import Booleans, integers
+from registry.identity import BOTH_ORDERS
+from registry.queries.keyed import Keying
+from registry.queries.pairing import Pair, Side
+from registry.queries.scope import Region
+from registry.store.database import Database
+from registry.store.expressions import Expression, among
+from registry.store.schema import candidate, result
+
+HIGH_PIPS = {"pip_above_50": 0.5, "pip_above_90": 0.9, "pip_above_95": 0.95}
+# Each bin holds its upper edge, so that the last two add up to `pip_above_50`.
+PIP_EDGES = (0, 0.01, 0.1, 0.5, 0.9, 1)
+PIP_BINS = tuple(f"{low}-{high}" for low, high in pairwise(PIP_EDGES))
+_ABSENT, _NO_PIP = len(PIP_BINS), len(PIP_BINS) + 1
+
+
+def high_pip_counts(
+    database: Database, results: pa.Table, region: Region | None = None
+) -> dict[str, int | None]:
+    """How many variants of one analysis pass each of HIGH_PIPS; None if it has no PIPs."""
+    if results["pip_definition"].null_count == len(results):
+        return dict.fromkeys(HIGH_PIPS)
+    high = [candidate.c.pip > min(HIGH_PIPS.values())]
+    rows = _distinct_variants(Keying(database, None, False), results, None, region, *high)
+    counts = (
+        sa.func.count(sa.case((rows.c.pip > floor, 1))).label(name)
+        for name, floor in HIGH_PIPS.items()
+    )
+    return database.rows(sa.select(*counts))[0]
+
+
+def pip_bins(pair: Pair) -> pa.Table:
+    """`analysis_a analysis_b pip_a pip_b variants`: a row for each pair of classes, in order.
+
+    The classes are PIP_BINS, `not_analysed` (`not_listed` for an analysis that lists only set
+    members) and, where there are such variants, `no_pip`.
+    """
+    sides = (pair.a, pair.b)
+    a, b = (_distinct_variants(pair.keying, s.results, s.wanted, pair.region) for s in sides)
+    classes = (
+        sa.select(_class_of(a).label("a"), _class_of(b).label("b"))
+        .select_from(a.join(b, pair.keying.same_variant(a, b), full=True))
+        .where(sa.or_(a.c.wanted == 1, b.c.wanted == 1))
+        .subquery()
+    )
+    found = pair.database.table(
+        sa.select(classes, sa.func.count().label("variants")).group_by(*classes.c)
+    )
+    counts = np.zeros((_NO_PIP + 1, _NO_PIP + 1), np.int64)
+    counts[integers(found["a"]), integers(found["b"])] = integers(found["variants"])
+    if not counts[:_ABSENT, :_ABSENT].any() and not pair.narrowed:
+        raise pair.nothing_in_common()
+    shown = (range(_NO_PIP + bool(own[_NO_PIP].any())) for own in (counts, counts.T))
+    cells = np.array([cell for cell in product(*shown) if cell != (_ABSENT, _ABSENT)]).T
+    return pa.table(
+        {
+            "analysis_a": pa.repeat(pair.a.version.name, cells.shape[1]),
+            "analysis_b": pa.repeat(pair.b.version.name, cells.shape[1]),
+            "pip_a": _class_names(pair.a).take(cells[0]),
+            "pip_b": _class_names(pair.b).take(cells[1]),
+            "variants": counts[cells[0], cells[1]],
+        }
+    )
+
+
+def _distinct_variants(
+    keying: Keying,
+    results: pa.Table,
+    wanted: Booleans | None,
+    region: Region | None,
+    *conditions: Expression,
+) -> sa.Subquery:
+    ids = integers(results["id"])
+    rows = keying.candidates(ids, candidate.c.pip, candidate.c.chrom, candidate.c.pos)
+    listed = rows.where(*conditions).subquery()
+    is_wanted = sa.true() if wanted is None or wanted.all() else among(result.c.id, ids[wanted])
+    if region:
+        is_wanted = sa.and_(is_wanted, region.holds(listed))
+    exact = sa.case((listed.c.orientation >= BOTH_ORDERS, listed.c.orientation), else_=0)
+    query = (
+        sa.select(
+            listed.c.key,
+            result.c.trait,
+            sa.func.max(listed.c.orientation).label("orientation"),
+            sa.func.max(listed.c.pip).label("pip"),
+            sa.func.max(sa.case((is_wanted, 1), else_=0)).label("wanted"),
+        )
+        .join_from(listed, result, result.c.id == listed.c.result_id)
+        .group_by(listed.c.key, result.c.trait, exact)
+    )
+    # With no other side to want a variant, the rest are of no use.
+    return (query.where(is_wanted) if wanted is None else query).subquery()
+
+
+def _class_of(rows: sa.Subquery) -> Expression:
+    return sa.case(
+        (rows.c.key.is_(None), _ABSENT),
+        (rows.c.pip.is_(None), _NO_PIP),
+        *((rows.c.pip <= edge, index) for index, edge in enumerate(PIP_EDGES[1:-1])),
+        else_=len(PIP_BINS) - 1,
+    )
+
+
+def _class_names(side: Side) -> pa.Array:
+    partial = any(side.results["members_only"].to_pylist())
+    return pa.array([*PIP_BINS, "not_listed" if partial else "not_analysed", "no_pip"])
