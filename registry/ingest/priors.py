@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +24,7 @@ from registry.ingest.candidates import Candidates
 from registry.ingest.context import Context, SideTable
 from registry.lookup import canonical_ids, find_rows, spellings
 from registry.maths.configurations import Configurations
+from registry.maths.count_priors import known_log_counts
 from registry.maths.priors import (
     check_within_count,
     explicit_inclusion_priors,
@@ -76,7 +76,7 @@ class Priors:
     def of(self, row: int) -> ResultPrior | None:
         """None where no prior on the causal count is known."""
         spec, m = self.specs[row], int(self._sizes[row])
-        log_counts = _log_counts(spec, m) if spec and m > 0 else None
+        log_counts = known_log_counts(spec, m)
         if log_counts is None:
             return None
         own = slice(*self._candidates.offsets[row : row + 2])
@@ -130,11 +130,6 @@ def configuration_hashes(configurations: Configurations) -> Integers:
     """Equal for equal sets of members, in any order."""
     sums = np.append(np.uint64(0), np.cumsum(mixed(configurations.members.astype(np.uint64) + 1)))
     return np.diff(sums[configurations.offsets]).view(np.int64)
-
-
-@lru_cache(maxsize=1024)
-def _log_counts(spec: str, m: int) -> Floats | None:
-    return parse_prior(spec).log_counts(m)
 
 
 def _specs(results: pa.Table, given: str | None) -> list[str | None]:

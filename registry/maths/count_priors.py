@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,12 @@ class Prior:
             return np.where(counts == m, 0, -np.inf)
         odds = counts.astype(np.float64) * (math.log(rho) - math.log1p(-rho))
         return log_binomials(m, highest) + odds
+
+
+@lru_cache(maxsize=256)
+def known_log_counts(spec: str | None, m: int | None) -> Floats | None:
+    """None where the prior or the number of candidates is unknown, or no count is implied."""
+    return parse_prior(spec).log_counts(m) if spec and m and m > 0 else None
 
 
 def log_binomials(m: int, highest: int) -> Floats:

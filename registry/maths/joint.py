@@ -146,6 +146,16 @@ class IndependentEffects:
         return held
 
 
+class OneCausal(IndependentEffects):
+    """What the one row lacks of 1 lies with unlisted variants, so `any` and `all` are one event."""
+
+    def p_all(self, members: Integers) -> float:
+        return self.p_any(members)
+
+    def all_set(self, level: float) -> Found:
+        return self.any_set(level)
+
+
 def _needed(level: float) -> float:
     return max(level - LEVEL_TOLERANCE, 1 / UNITS)
 

@@ -7,7 +7,7 @@ import numpy as np
 from registry.arrays import Floats, Integers, booleans, floats, integers, starts_of
 from registry.content import Content
 from registry.maths.configurations import Configurations
-from registry.maths.joint import IndependentEffects, Joint, ListedConfigurations
+from registry.maths.joint import IndependentEffects, Joint, ListedConfigurations, OneCausal
 
 
 class Posteriors:
@@ -22,11 +22,13 @@ class Posteriors:
         """None where only marginals are known, or where SuSiE reported no effect."""
         start, end = self.candidates[row : row + 2]
         if self._kinds[row] == "single":
-            return IndependentEffects(floats(self.content.candidate["pip"][start:end])[None])
+            return OneCausal(np.nan_to_num(floats(self.content.candidate["pip"][start:end]))[None])
         if self._kinds[row] == "configurations":
             return ListedConfigurations(*self.configurations(row), int(end - start))
         if self._kinds[row] == "effects" and len(alpha := self._alpha(row)):
-            return IndependentEffects(alpha)
+            # Only a single-causal fit has a joint posterior though it leaves candidates out.
+            partial = self.content.result["members_only"][row].as_py()
+            return OneCausal(alpha) if partial else IndependentEffects(alpha)
         return None
 
     def configurations(self, row: int) -> tuple[Configurations, Floats]:
