@@ -38,6 +38,18 @@ OWNERS = {
     "stored_set": ("id", SLOTS_PER_RESULT),
     "set_member": ("set_id", SLOTS_PER_RESULT),
 }
+# The columns that order the rows of one owner.
+ROW_ORDER: dict[str, tuple[str, ...]] = {
+    "result": (),
+    "candidate": ("ordinal",),
+    "alias": ("ordinal", "rs"),
+    "signal": (),
+    "signal_probability": ("ordinal",),
+    "configuration": ("number",),
+    "configuration_member": ("number", "ordinal"),
+    "stored_set": (),
+    "set_member": ("rank",),
+}
 NO_ROWS = pa.schema([]).empty_table()
 
 

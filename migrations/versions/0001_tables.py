@@ -79,6 +79,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
         sa.Column("name", sa.String, nullable=False, unique=True),
         sa.Column("description", sa.String),
+        sa.Column("digest", sa.String, nullable=False),
         sa.Column("stored_by", sa.String, nullable=False),
         sa.Column("stored_at", sa.DateTime, nullable=False),
     )
@@ -87,6 +88,15 @@ def upgrade() -> None:
         sa.Column("release_id", sa.BigInteger, nullable=False),
         sa.Column("version_id", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("release_id", "version_id"),
+    )
+    op.create_table(
+        "purged_version",
+        sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("analysis", sa.String, nullable=False),
+        sa.Column("number", sa.Integer, nullable=False),
+        sa.Column("reason", sa.String),
+        sa.Column("stored_by", sa.String, nullable=False),
+        sa.Column("stored_at", sa.DateTime, nullable=False),
     )
     op.create_table(
         "result",

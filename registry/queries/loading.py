@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from registry import progress
 from registry.arrays import Integers, integers, sorted_by
-from registry.content import OWNERS, PIP_SLOT, SLOTS_PER_RESULT, Content
+from registry.content import OWNERS, PIP_SLOT, ROW_ORDER, SLOTS_PER_RESULT, Content
 from registry.store.database import Database
 from registry.store.expressions import Expression, among, of_results, result_of
 from registry.store.schema import candidate, metadata, result, signal, signal_probability
@@ -16,24 +16,13 @@ from registry.store.schema import candidate, metadata, result, signal, signal_pr
 _ROWS_PER_LOAD = 2_000_000
 # What a configuration list is taken to hold, in sizing a load.
 _ROWS_PER_LIST = 100_000
-_ORDER = {
-    "result": (),
-    "candidate": ("ordinal",),
-    "alias": ("ordinal",),
-    "signal": (),
-    "signal_probability": ("ordinal",),
-    "configuration": ("number",),
-    "configuration_member": ("number", "ordinal"),
-    "stored_set": (),
-    "set_member": ("rank",),
-}
 
 
 def load_table(database: Database, name: str, ids: Integers, *conditions: Expression) -> pa.Table:
     """The rows of a content table that belong to these results, in order."""
     table = metadata.tables[name]
     rows = database.table(sa.select(table).where(of_results(table, ids), *conditions))
-    return sorted_by(rows, OWNERS[name][0], *_ORDER[name])
+    return sorted_by(rows, OWNERS[name][0], *ROW_ORDER[name])
 
 
 def load_content(database: Database, ids: Integers, level: float | None = None) -> Content:

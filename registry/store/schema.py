@@ -1,7 +1,7 @@
 """The tables. Migrations create them; docs/sql.md describes them.
 
-Rows are only ever added. Foreign keys and indexes exist on PostgreSQL alone: on DuckDB they
-double the time of an import and block migrations.
+Only `purge` removes rows. Foreign keys and indexes exist on PostgreSQL alone: on DuckDB
+they double the time of an import and block migrations.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ from sqlalchemy import BigInteger, Boolean, DateTime, Double, Integer, SmallInte
 REVISION = "0001"
 
 metadata = sa.MetaData()
-# One counter numbers analyses, versions, uploads and releases.
+# One counter numbers analyses, versions, uploads, releases and purges.
 ids = sa.Sequence("registry_ids", metadata=metadata)
 
 
@@ -117,6 +117,8 @@ release = sa.Table(
     _id(),
     sa.Column("name", String, nullable=False, unique=True),
     *_optional(String, "description"),
+    # Of its versions, by `Snapshot.release_digest`: the same wherever the release is copied to.
+    _needed("digest", String),
     *_stamp(),
 )
 
@@ -126,6 +128,17 @@ release_version = sa.Table(
     *_refers("release_id", "release"),
     *_refers("version_id", "version"),
     sa.PrimaryKeyConstraint("release_id", "version_id"),
+)
+
+# All that remains of a version that was deleted.
+purged_version = sa.Table(
+    "purged_version",
+    metadata,
+    _id(),
+    _needed("analysis", String),
+    _needed("number", Integer),
+    *_optional(String, "reason"),
+    *_stamp(),
 )
 
 # One analysis at one locus, and at one trait if it holds several.

@@ -1,0 +1,165 @@
+"""An export: a folder of Parquet files for each table, and a manifest. See docs/releases.md."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from importlib.metadata import version as installed_version
+from pathlib import Path
+
+import pyarrow as pa
+
+from registry import progress
+from registry.content import OWNERS
+from registry.errors import ConflictError, InputError, StorageError
+from registry.store.database import arrow_schema
+from registry.store.schema import REVISION, metadata
+from registry.store.snapshot import HEAD_TABLES, Snapshot
+
+MANIFEST = "manifest.json"
+_FORMAT = "registry export 1"
+_ROWS_PER_GROUP = 125_000
+
+
+@dataclass(frozen=True)
+class ExportedFile:
+    table: str
+    name: str
+    upload: int | None  # for the files of a content table
+    rows: int
+    bytes: int
+    sha256: str
+
+    def __post_init__(self) -> None:
+        if not self.table.isidentifier() or Path(self.name).name != self.name:
+            raise ValueError("a path that leaves the export")
+
+    @property
+    def path(self) -> str:
+        return f"{self.table}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    revision: str
+    files: list[ExportedFile]
+
+    def read(self, file: ExportedFile) -> pa.Table:
+        import pyarrow.parquet as pq
+
+        if fault := self.fault(file):
+            raise InputError(f"{self.folder / file.path} {fault}. Fetch or make the export again.")
+        return pq.ParquetFile(self.folder / file.path).read()
+
+    def fault(self, file: ExportedFile) -> str | None:
+        try:
+            same = _sha256(self.folder / file.path) == file.sha256
+        except OSError as error:
+            return f"cannot be read ({error.strerror})"
+        return None if same else "does not match its checksum"
+
+    def snapshot(self) -> Snapshot:
+        """The export must be of this software's schema."""
+        files = defaultdict(list)
+        for file in self.files:
+            files[file.table, file.upload].append(file)
+
+        def parts(table: str, upload_id: int | None) -> Iterator[pa.Table]:
+            return map(self.read, files[table, upload_id])
+
+        heads = {table: pa.concat_tables(parts(table, None)) for table in HEAD_TABLES}
+        return Snapshot(str(self.folder), heads, parts)
+
+
+def open_export(folder: Path) -> Export:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] != _FORMAT:
+            raise ValueError("another format")
+        files = [ExportedFile(**file) for file in manifest["files"]]
+        if _listing_digest(files) != manifest["sha256"]:
+            raise ValueError("a changed list of files")
+        return Export(folder, str(manifest["schema_revision"]), files)
+    except OSError as error:
+        raise InputError(
+            f"{folder} is not a finished export: cannot read its {MANIFEST} ({error.strerror})."
+        ) from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(
+            f"{folder / MANIFEST} is damaged, or is not the manifest of an export. "
+            "Fetch or make the export again."
+        ) from None
+
+
+def write_export(snapshot: Snapshot, folder: Path, release: str | None) -> Export:
+    """The manifest is written last, so a folder that has one is whole."""
+    with _filling(folder):
+        files = [_write(folder, name, "all", None, rows) for name, rows in snapshot.heads.items()]
+        uploads = snapshot.ids("upload")
+        for done, upload in enumerate(uploads):
+            for name in OWNERS:
+                for number, rows in enumerate(snapshot.parts(name, upload)):
+                    progress.report("Exporting", done, len(uploads))
+                    files.append(_write(folder, name, f"{upload:09}-{number:05}", upload, rows))
+        # So that a reader learns the columns of a table that has no rows.
+        for name in sorted(OWNERS.keys() - {file.table for file in files}):
+            no_rows = arrow_schema(metadata.tables[name]).empty_table()
+            files.append(_write(folder, name, "all", None, no_rows))
+        manifest = {
+            "format": _FORMAT,
+            "schema_revision": REVISION,
+            "software_version": installed_version("registry"),
+            "release": release,
+            "sha256": _listing_digest(files),
+            "files": list(map(asdict, files)),
+        }
+        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+    return Export(folder, REVISION, files)
+
+
+@contextmanager
+def _filling(folder: Path) -> Iterator[None]:
+    """A new or empty folder, which is left as it was unless the block ends well."""
+    try:
+        existed = folder.exists()
+        if existed and (not folder.is_dir() or any(folder.iterdir())):
+            raise ConflictError(
+                f"{folder} is not an empty folder. An export is never changed: give a new folder."
+            )
+        # Of two exports to one folder, only one gets past this.
+        (folder / HEAD_TABLES[0]).mkdir(parents=True)
+        try:
+            yield
+        except BaseException:
+            (folder / MANIFEST).unlink(missing_ok=True)
+            for made in [folder / name for name in metadata.tables] if existed else [folder]:
+                shutil.rmtree(made, ignore_errors=True)
+            raise
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise StorageError(f"Cannot write {folder}: {cause}.") from None
+
+
+def _write(folder: Path, table: str, stem: str, upload: int | None, rows: pa.Table) -> ExportedFile:
+    import pyarrow.parquet as pq
+
+    path = folder / table / f"{stem}.parquet"
+    path.parent.mkdir(exist_ok=True)
+    with path.open("wb") as stream:
+        pq.write_table(rows, stream, row_group_size=_ROWS_PER_GROUP, compression="zstd")
+    return ExportedFile(table, path.name, upload, len(rows), path.stat().st_size, _sha256(path))
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _listing_digest(files: list[ExportedFile]) -> str:
+    """Of the text that `sha256sum` prints for these files."""
+    return hashlib.sha256("".join(f"{f.sha256}  {f.path}\n" for f in files).encode()).hexdigest()

@@ -1,0 +1,163 @@
+"""A registry as plain tables, wherever it is kept: what `export` and `copy` move.
+
+The small tables are held in memory. Results are read when asked for, a part at a time.
+"""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from registry.arrays import floats, integers, joined, sorted_by
+from registry.content import OWNERS, ROW_ORDER
+from registry.errors import NotFoundError, suggestion
+from registry.store.database import Database
+from registry.store.expressions import WITHDRAW, of_results, of_upload, result_of
+from registry.store.schema import metadata
+from registry.store.views import LABEL_COLUMNS
+
+Row = dict[str, Any]
+
+# Each comes after those that it refers to.
+HEAD_TABLES = tuple(name for name in metadata.tables if name not in OWNERS)
+ROWS_PER_PART = 1_000_000
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    name: str  # for messages
+    heads: dict[str, pa.Table]
+    # A content table's rows of one upload, in order, cut between results.
+    parts: Callable[[str, int], Iterator[pa.Table]]
+    _upload_digests: dict[int, str] = field(default_factory=dict)
+
+    def ids(self, table: str) -> list[int]:
+        ids: list[int] = self.heads[table]["id"].to_pylist()
+        return ids
+
+    @cached_property
+    def versions(self) -> dict[int, Row]:
+        """By id, oldest first: rows of `version`, with their `analysis` and `uploads`."""
+        names = {row["id"]: row["name"] for row in self.heads["analysis"].to_pylist()}
+        uploads = self._linked("version_upload", "version_id", "upload_id")
+        return {
+            row["id"]: {
+                **row,
+                "analysis": names.get(row["analysis_id"]),
+                "uploads": uploads[row["id"]],
+            }
+            for row in self.heads["version"].to_pylist()
+        }
+
+    @cached_property
+    def releases(self) -> dict[str, Row]:
+        """By name: rows of `release`, with the ids of their `versions`."""
+        versions = self._linked("release_version", "release_id", "version_id")
+        rows = self.heads["release"].to_pylist()
+        return {row["name"]: {**row, "versions": versions[row["id"]]} for row in rows}
+
+    def of_release(self, name: str) -> "Snapshot":
+        if name not in self.releases:
+            raise NotFoundError(f"There is no release '{name}'.{suggestion(name, self.releases)}")
+        return self.only(self.releases[name]["versions"], [self.releases[name]["id"]])
+
+    def of_analyses(self, names: Collection[str]) -> "Snapshot":
+        known = self.heads["analysis"]["name"].to_pylist()
+        for name in sorted(set(names).difference(known)):
+            raise NotFoundError(f"{self.name} has no analysis '{name}'.{suggestion(name, known)}")
+        return self.only([one["id"] for one in self.versions.values() if one["analysis"] in names])
+
+    def only(self, version_ids: Iterable[int], release_ids: Iterable[int] = ()) -> "Snapshot":
+        """These versions and the ones that they were derived from."""
+        kept = set(version_ids)
+        asked_for = {self.versions[one]["analysis_id"] for one in kept}
+        for one in reversed(self.versions.values()):
+            if one["id"] in kept and one["parent_id"]:
+                kept.add(one["parent_id"])
+        # A parent that has been withdrawn must not come back as the current version.
+        parents = {self.versions[one]["analysis_id"] for one in kept} - asked_for
+        kept |= {
+            one["id"]
+            for one in self.versions.values()
+            if one["analysis_id"] in parents and one["action"] == WITHDRAW
+        }
+        return self.keeping(
+            analysis=asked_for | parents,
+            version=kept,
+            upload={upload for one in kept for upload in self.versions[one]["uploads"]},
+            release=release_ids,
+            purged_version=(),
+        )
+
+    def keeping(self, **ids: Iterable[int]) -> "Snapshot":
+        """The rows with these ids, by table, and the rows of other tables that belong to them."""
+        heads = {}
+        for name, rows in self.heads.items():
+            key = rows.column_names[0]
+            wanted = ids[name if key == "id" else key.removesuffix("_id")]
+            heads[name] = rows.filter(pc.is_in(rows[key], pa.array(list(wanted), pa.int64())))
+        return replace(self, heads=heads)
+
+    def upload_digest(self, upload_id: int) -> str:
+        """Digests hold no id or stamp, so they tell the same thing in two registries."""
+        if upload_id not in self._upload_digests:
+            texts, numbers = hashlib.sha256(), hashlib.sha256()
+            for rows in self.parts("result", upload_id):
+                names = ("locus", "trait", "source_digest", "listed", "candidate_digest")
+                cells = (rows[name].cast(pa.string()).fill_null("") for name in names)
+                texts.update("".join(joined(*cells, "\n", separator="\t").to_pylist()).encode())
+                numbers.update(floats(rows["pip_sum"].fill_null(-1)).astype("<f8").tobytes())
+            self._upload_digests[upload_id] = _digest([texts.hexdigest(), numbers.hexdigest()])
+        return self._upload_digests[upload_id]
+
+    def version_digest(self, version_id: int) -> str:
+        one = self.versions[version_id]
+        names = ("analysis", "number", "action", "reason", *LABEL_COLUMNS)
+        stated = {name: one[name] for name in names if one[name] is not None}
+        return _digest([stated, sorted(map(self.upload_digest, one["uploads"]))])
+
+    def release_digest(self, version_ids: Iterable[int]) -> str:
+        return _digest(sorted(map(self.version_digest, version_ids)))
+
+    def _linked(self, table: str, owner: str, member: str) -> dict[int, list[int]]:
+        linked = defaultdict(list)
+        for row in self.heads[table].to_pylist():
+            linked[row[owner]].append(row[member])
+        return linked
+
+
+def snapshot_of(database: Database) -> Snapshot:
+    tables = (metadata.tables[name] for name in HEAD_TABLES)
+    heads = {
+        table.name: database.table(sa.select(table).order_by(*table.c[:2])) for table in tables
+    }
+    return Snapshot(database.name, heads, partial(_stored_parts, database))
+
+
+def _stored_parts(database: Database, name: str, upload_id: int) -> Iterator[pa.Table]:
+    table, (key, scale) = metadata.tables[name], OWNERS[name]
+    owner = (table.c[key] if scale == 1 else result_of(table.c[key])).label("owner")
+    counts = database.table(
+        sa.select(owner, sa.func.count().label("size"))
+        .where(of_upload(table, upload_id))
+        .group_by(owner)
+        .order_by(owner)
+    )
+    sizes = integers(counts["size"])
+    part = (np.cumsum(sizes) - sizes) // ROWS_PER_PART
+    for ids in np.split(integers(counts["owner"]), np.flatnonzero(np.diff(part)) + 1):
+        if len(ids):
+            run = of_results(table, np.arange(ids[0], ids[-1] + 1))
+            yield sorted_by(database.table(sa.select(table).where(run)), key, *ROW_ORDER[name])
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
