@@ -45,7 +45,7 @@ class Keying:
     def candidates(self, ids: Integers, *columns: Expression) -> sa.Select[Any]:
         """`result_id`, `key`, `orientation` and these columns of `candidate`."""
         query = sa.select(candidate.c.result_id, *columns).where(of_results(candidate, ids))
-        return self._keyed(query, candidate, candidate.c.result_id)
+        return self.keyed(query, candidate, candidate.c.result_id)
 
     def shares(
         self, ids: Integers, *columns: Expression, all_signals: bool = False
@@ -56,7 +56,7 @@ class Keying:
         if not all_signals:
             kept = sa.select(signal.c.id).where(of_results(signal, ids), signal.c.is_default)
             query = query.where(rows.c.signal_id.in_(kept))
-        return self._keyed(query, rows, result_of(rows.c.signal_id))
+        return self.keyed(query, rows, result_of(rows.c.signal_id))
 
     def layers(
         self, ids: Integers, floor: float | None = None, all_signals: bool = False
@@ -73,7 +73,7 @@ class Keying:
         rows = signal_probability.c
         shares = self.shares(ids, rows.ordinal, rows.probability, all_signals=all_signals)
         return sa.union_all(
-            self._keyed(pips, candidate, candidate.c.result_id),
+            self.keyed(pips, candidate, candidate.c.result_id),
             shares.where(rows.probability >= (NEGLIGIBLE if floor is None else floor)),
         ).subquery()
 
@@ -100,9 +100,8 @@ class Keying:
         keys[rows] = integers(links["target"])[link]
         return keys
 
-    def _keyed(
-        self, query: sa.Select[Any], rows: sa.Table, result_id: Expression
-    ) -> sa.Select[Any]:
+    def keyed(self, query: sa.Select[Any], rows: sa.Table, result_id: Expression) -> sa.Select[Any]:
+        """A query of `rows`, with their `key` and `orientation`."""
         source: sa.FromClause = rows
         key: Expression = rows.c.variant_key
         if self.links is not None:

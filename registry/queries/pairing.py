@@ -36,6 +36,7 @@ class Side:
     version: Version
     results: pa.Table  # sorted by id
     wanted: Booleans  # those at --locus; the others are here because they may meet one
+    several_traits: bool = False  # in the whole version, whatever --trait leaves
 
     @cached_property
     def ids(self) -> Integers:
@@ -68,24 +69,18 @@ class Pair:
 
     @classmethod
     def of(cls, scope: Scope, a: Version, b: Version) -> "Pair":
-        build = common_build([a, b])
-        found = _near_locus(scope, a, b)
-        # A result has a trait of its own only where its format holds several.
-        by_trait = all(_holds_several_traits(scope.database, one) for one in (a, b))
-        if scope.trait is not None:
-            chosen = [scope.has_trait(results) for results in found]
-            if not any(rows.any() for rows in chosen):
-                raise scope.unknown_trait(pa.concat_tables(found)["trait"])
-            found = [
-                results.filter(rows) if rows.any() or by_trait else results
-                for results, rows in zip(found, chosen, strict=True)
-            ]
-        keying = Keying.of(scope, pa.concat_tables(found), build, by_trait)
-        side_a, side_b = (
-            Side(v, r, booleans(r["wanted"])) for v, r in zip((a, b), found, strict=True)
+        common_build([a, b])
+        return cls.between(scope, *sides_of(scope, [a, b]), scope.region([a, b]))
+
+    @classmethod
+    def between(cls, scope: Scope, a: Side, b: Side, region: Region | None = None) -> "Pair":
+        results, build = (
+            pa.concat_tables([a.results, b.results]),
+            common_build([a.version, b.version]),
         )
+        keying = Keying.of(scope, results, build, a.several_traits and b.several_traits)
         narrowed = scope.locus is not None or scope.trait is not None
-        return cls(scope.database, side_a, side_b, keying, narrowed, scope.region([a, b]))
+        return cls(scope.database, a, b, keying, narrowed, region)
 
     def trait_groups(self) -> tuple[Integers, Integers]:
         """For each side's results, a number that is equal where their variants may match."""
@@ -225,6 +220,24 @@ class Pair:
         return Kind.FULL if usual == Kind.UNORDERED_INDEL else usual
 
 
+def sides_of(scope: Scope, versions: list[Version]) -> list[Side]:
+    """The results of each version that --locus and --trait leave to be compared."""
+    found = _near_locus(scope, versions)
+    several = [_holds_several_traits(scope.database, one) for one in versions]
+    if scope.trait is not None:
+        chosen = [scope.has_trait(results) for results in found]
+        if not any(rows.any() for rows in chosen):
+            raise scope.unknown_trait(pa.concat_tables(found)["trait"])
+        found = [
+            results.filter(rows) if rows.any() or (own and sum(several) > 1) else results
+            for results, rows, own in zip(found, chosen, several, strict=True)
+        ]
+    return [
+        Side(version, results, booleans(results["wanted"]), own)
+        for version, results, own in zip(versions, found, several, strict=True)
+    ]
+
+
 def common_build(versions: list[Version]) -> str | None:
     builds = {one.labels["build"]: one.name for one in versions if one.labels["build"]}
     if len(builds) > 1:
@@ -257,17 +270,17 @@ def _holds_several_traits(database: Database, version: Version) -> bool:
     return bool(row["first"] != row["last"])
 
 
-def _near_locus(scope: Scope, a: Version, b: Version) -> list[pa.Table]:
+def _near_locus(scope: Scope, versions: list[Version]) -> list[pa.Table]:
     """Each side's results, with `wanted`. At --locus: those there and any that could meet them."""
-    at_locus = scope.at_locus([a, b])
+    at_locus = scope.at_locus(versions)
     if at_locus is None:
-        found = [scope.all_results([one]) for one in (a, b)]
+        found = [scope.all_results([one]) for one in versions]
         return [rows.append_column("wanted", pa.repeat(True, len(rows))) for rows in found]
-    seeds = scope.all_results([a, b], at_locus)
+    seeds = scope.all_results(versions, at_locus)
     # Twice, so that a wide window's signals can find their partners in a neighbouring locus.
-    near = scope.all_results([a, b], _could_meet(scope.all_results([a, b], _could_meet(seeds))))
+    near = scope.all_results(versions, _could_meet(scope.all_results(versions, _could_meet(seeds))))
     near = near.append_column("wanted", pc.is_in(near["id"], seeds["id"]))
-    return [near.filter(pc.equal(near["version_row"], side)) for side in (0, 1)]
+    return [near.filter(pc.equal(near["version_row"], side)) for side in range(len(versions))]
 
 
 def _could_meet(results: pa.Table) -> Expression:

@@ -138,7 +138,7 @@ def pair_signals(
     conditioned: bool = False,
 ) -> SignalPairs:
     checked_probability("--min-similarity", min_similarity)
-    overlap = _overlap(pair, request.all_signals or request.count is not None)
+    overlap = layer_overlap(pair, request.all_signals or request.count is not None)
     if not len(overlap.shared) and not pair.narrowed:
         raise pair.nothing_in_common()
     request = replace(request, target=request.target or _common_target(pair))
@@ -192,7 +192,7 @@ def pair_signals(
     )
 
 
-def _overlap(pair: Pair, all_signals: bool) -> Overlap:
+def layer_overlap(pair: Pair, all_signals: bool) -> Overlap:
     a, b = (pair.keying.layers(side.ids, all_signals=all_signals) for side in (pair.a, pair.b))
     both = sa.and_(a.c.probability >= NEGLIGIBLE, b.c.probability >= NEGLIGIBLE)
     root = sa.case((both, sa.func.sqrt(a.c.probability * b.c.probability)), else_=0)
