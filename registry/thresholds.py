@@ -17,6 +17,9 @@ MIN_SIMILARITY = 0.1
 STRONG_SIMILARITY = 0.3
 MIN_SHARED_MASS = 0.5
 DEFAULT_MIN_PIP = 0.01
+# coloc's priors per variant: causal for one signal only, and for both.
+COLOC_P_ONE = 1e-4
+COLOC_P_BOTH = 5e-6
 
 MAX_LINE_BYTES = 2**20
 MAX_DECOMPRESSED_BYTES = 64 * 2**30
