@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from registry.cli.commands import Call, command
 from registry.cli.options import Analyses, Level
-from registry.thresholds import DEFAULT_LEVEL, MIN_SIMILARITY
+from registry.thresholds import COLOC_P_BOTH, COLOC_P_ONE, DEFAULT_LEVEL, MIN_SIMILARITY
 
 MinSimilarity = Annotated[float, Option(help="Pair signals from this up.")]
 _CHANGES = (
@@ -46,3 +46,40 @@ def summary(
         level=level,
         min_similarity=min_similarity,
     )
+
+
+@command(
+    "registry overlaps eur --locus locus02",
+    brief="locus_a trait_a trait_b signal_a signal_b n_shared similarity clpp h4 gene flags_a "
+    "flags_b h3 size_a size_b",
+    selection=True,
+)
+def overlaps(
+    call: Call,
+    analyses: Analyses = None,
+    level: Level = DEFAULT_LEVEL,
+    p1: Annotated[float, Option(help="Prior that a variant is causal for a only.")] = COLOC_P_ONE,
+    p2: Annotated[float, Option(help="Prior that a variant is causal for b only.")] = COLOC_P_ONE,
+    p12: Annotated[float, Option(help="Prior that a variant is causal for both.")] = COLOC_P_BOTH,
+) -> Any:
+    """Find the signals whose sets share a variant, across the registry, and colocalise them."""
+    from registry.queries.overlaps import overlaps
+
+    return call.ask(overlaps, analyses or [], level=level, p1=p1, p2=p2, p12=p12)
+
+
+@command("registry signals eur afr eas joint", selection=True)
+def signals(
+    call: Call,
+    analyses: Annotated[list[str], Argument(help="Two or more analyses.")],
+    level: Level = DEFAULT_LEVEL,
+    min_similarity: MinSimilarity = MIN_SIMILARITY,
+) -> Any:
+    """List each signal once, with the analyses that found it, did not, or could not."""
+    from registry.queries.signals import signals
+
+    found = call.ask(signals, analyses, level=level, min_similarity=min_similarity)
+    shown = ("status", "size", "z", "frequency", "discarded_similarity")
+    each = [f"{name}_{analysis}" for name in shown for analysis in analyses]
+    call.brief = ["locus", "trait", "label", "gene", *each]
+    return found
