@@ -26,6 +26,10 @@ class StorageError(RegistryError):
     """A database that cannot be reached, opened or written."""
 
 
+class UnknownOutcomeError(StorageError):
+    """A write that failed as it was being committed, and so may have been stored whole."""
+
+
 class RegistryWarning(UserWarning):
     """A doubt about a result that is still given."""
 

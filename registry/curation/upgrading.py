@@ -13,6 +13,6 @@ def upgrade(location: Location | None) -> pa.Table:
     with connect(location, "write") as database:
         before = database.revision()
         if before is None or before > REVISION:
-            raise schema_mismatch(database, before)
+            raise schema_mismatch(database.name, before)
         migrate(database)
     return pa.table({"schema_before": [before], "schema_after": [REVISION]})

@@ -63,7 +63,14 @@ class Database(ABC):
         """The schema's Alembic revision; None if there is no registry here."""
 
     def lock(self, *names: str) -> None:
-        """Make other writers of these names wait until the transaction ends."""
+        """Make other writers of these names wait until the transaction ends.
+
+        The first word of a name is its kind. Take `schema`, then `releases`, then `analysis NAME`.
+        """
+        return
+
+    def settle(self) -> None:
+        """Ready what was inserted for queries, just before the commit."""
         return
 
     def rows(self, query: Query) -> list[dict[str, Any]]:

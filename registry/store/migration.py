@@ -4,21 +4,50 @@ import duckdb_sqlalchemy.alembic_impl  # noqa: F401  (teaches Alembic the dialec
 from alembic import command
 from alembic.config import Config
 
+from registry.errors import RegistryError
 from registry.store.database import Database
+from registry.store.guards import create_guards, drop_guards
+from registry.store.roles import ROLES, give_role, has_roles, roles_held
 from registry.store.views import VIEWS
+
+SCRIPTS = "registry.migrations:"
 
 
 def alembic_config(database: Database) -> Config:
     config = Config(attributes={"connection": database.connection})
-    config.set_main_option("script_location", "registry.migrations:")
+    config.set_main_option("script_location", SCRIPTS)
     return config
 
 
+def migrate_tables(database: Database, revision: str = "head") -> None:
+    command.upgrade(alembic_config(database), revision)
+
+
 def migrate(database: Database) -> None:
-    database.lock("schema")
-    # Views would block a migration on PostgreSQL and break silently on DuckDB.
-    for name in VIEWS:
-        database.raw.execute(f'DROP VIEW IF EXISTS "{name}"')
-    command.upgrade(alembic_config(database), "head")
+    """Migrations own the tables. Views, guards and privileges are made anew around them."""
+    roles: dict[str, str] = {}
+    if database.revision() is not None:
+        if has_roles(database):
+            roles = roles_held(database)
+            _take_over(database, next(user for user, role in roles.items() if role not in ROLES))
+            drop_guards(database)
+        # Views would block a migration on PostgreSQL and break silently on DuckDB.
+        for name in VIEWS:
+            database.raw.execute(f'DROP VIEW IF EXISTS "{name}"')
+    migrate_tables(database)
     for name, define in VIEWS.items():
         database.raw.execute(f'CREATE VIEW "{name}" AS {database.literal_sql(define())}')
+    if has_roles(database):
+        create_guards(database)
+        for user, role in roles.items():
+            if role in ROLES:
+                give_role(database, user, role)
+
+
+def _take_over(database: Database, owner: str) -> None:
+    if not database.raw.execute("SELECT pg_has_role(%s, 'MEMBER')", [owner]).fetchone()[0]:
+        raise RegistryError(f"Only {owner}, who owns {database.name}, may upgrade it.")
+    # What a superuser's upgrade creates must still belong to the owner.
+    database.raw.execute("SELECT set_config('role', %s, true)", [owner])
+    # Every command reads this table first, so running ones finish and new ones wait.
+    database.raw.execute("LOCK TABLE alembic_version")

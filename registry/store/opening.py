@@ -2,8 +2,10 @@
 
 import importlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from registry.errors import NotFoundError, StorageError
 from registry.store.database import Database, Mode
@@ -19,17 +21,32 @@ _ENGINES = {
     "postgresql": "postgresql",
     "trino": "trino",
 }
+# A mistyped URL, or libpq's keywords. Taken for a path, its password would be shown and stored.
+_MEANT_FOR_A_SERVER = re.compile(r"^\s*postgres(ql)?[:+]|\b(password|host)\s*=|:[^/\\]*@|:/.*:.*@")
 
 
 def resolve_location(location: Location | None) -> str:
     return os.fspath(location or os.environ.get("REGISTRY_DB") or DEFAULT_LOCATION)
 
 
+def local_path(location: Location) -> Path | None:
+    """The file or folder that a location names; None for a server's."""
+    where = os.fspath(location).removeprefix("duckdb:///")
+    if "://" in where or _MEANT_FOR_A_SERVER.search(where):
+        return None
+    return Path(where).expanduser()
+
+
 def connect(location: Location | None, mode: Mode) -> AbstractContextManager[Database]:
     """Open a database whatever its schema. Leaving the block commits, unless by an exception."""
     where = resolve_location(location)
-    scheme = where.partition("://")[0].partition("+")[0].lower() if "://" in where else "duckdb"
-    if scheme not in _ENGINES:
+    path = local_path(where)
+    if path and path.is_dir():
+        raise StorageError(
+            f"{path} is a folder. If it is an export, `registry copy {path} FILE` loads it."
+        )
+    scheme = "duckdb" if path else where.partition("://")[0].partition("+")[0].lower()
+    if scheme not in _ENGINES or (scheme == "duckdb" and not path):
         raise StorageError("--db takes the path of a file, or a postgresql:// or trino:// URL.")
     try:
         engine = importlib.import_module(f"registry.store.engines.{_ENGINES[scheme]}")
@@ -47,24 +64,42 @@ def open_registry(location: Location | None, mode: Mode = "read") -> Iterator[Da
     with connect(location, mode) as database:
         revision = database.revision()
         if revision is None and mode == "create":
+            # Another writer may be creating it just now.
+            database.lock("schema")
+            revision = database.revision()
+        if revision is None and mode == "create":
             from registry.store.migration import migrate
 
             migrate(database)
         elif revision != REVISION:
-            raise schema_mismatch(database, revision)
+            raise schema_mismatch(database.name, revision)
         yield database
+        database.settle()
 
 
-def schema_mismatch(database: Database, revision: str | None) -> StorageError | NotFoundError:
+def schema_mismatch(name: str, revision: str | None) -> StorageError | NotFoundError:
     if revision is None:
-        return NotFoundError(f"{database.name} holds no registry. Make one with `registry init`.")
+        return NotFoundError(f"{name} holds no registry. Make one with `registry init`.")
+    if not is_revision(revision):
+        return StorageError(f"{name} holds another program's tables. Use a database of its own.")
     # Revisions are numbered, so that their order is known without loading Alembic.
     if revision < REVISION:
         return StorageError(
-            f"{database.name} has schema {revision}, older than this software's {REVISION}. "
+            f"{name} has schema {revision}, older than this software's {REVISION}. "
             "Run `registry upgrade`."
         )
     return StorageError(
-        f"{database.name} has schema {revision}, newer than this software's {REVISION}. "
+        f"{name} has schema {revision}, newer than this software's {REVISION}. "
         "Install a newer release of registry."
     )
+
+
+def is_revision(text: str) -> bool:
+    return text.isdecimal() and len(text) == len(REVISION)
+
+
+def upgradable(name: str, revision: str | None) -> str:
+    """The revision, if it is this software's or an older one."""
+    if revision is None or not is_revision(revision) or revision > REVISION:
+        raise schema_mismatch(name, revision)
+    return revision

@@ -1,5 +1,7 @@
 """A shared registry on a PostgreSQL server. Rows travel both ways as CSV through COPY."""
 
+import os
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv as csv
 import sqlalchemy as sa
 
-from registry.errors import RegistryError, StorageError
+from registry.errors import RegistryError, StorageError, UnknownOutcomeError
 from registry.store.database import Database, Mode, Query, arrow_schema
 
 _LOCK_SLOTS = 1021
@@ -20,9 +22,15 @@ _SESSION = (
     "SET jit = off; SET work_mem = '256MB'; SET extra_float_digits = 3; "
     "SET standard_conforming_strings = on; SET datestyle = ISO; SET client_encoding = UTF8"
 )
+# Ids are sparse, so the planner expects one row in any range of them, statistics or not, and its
+# nested loops then take quadratic time. Our queries reach their rows by such ranges, not by joins.
+_OWN_QUERIES = "SET enable_nestloop = off"
+_CONNECT_SECONDS = "10"
 
 
 class PostgreSQL(Database):
+    _has_grown = False
+
     def table(self, query: Query) -> pa.Table:
         schema, text = arrow_schema(query), bytearray()
         statement = f"COPY ({self.literal_sql(query)}) TO STDOUT (FORMAT csv, HEADER)"
@@ -59,6 +67,7 @@ class PostgreSQL(Database):
         return pa.table([_array([row[i] for row in rows]) for i in range(len(names))], names)
 
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
+        self._has_grown = True
         for rows in parts:
             columns = ", ".join(f'"{name}"' for name in rows.column_names)
             statement = f'COPY "{table.name}" ({columns}) FROM STDIN (FORMAT csv)'
@@ -68,11 +77,20 @@ class PostgreSQL(Database):
                     csv.write_csv(batch, text, csv.WriteOptions(include_header=False))
                     copy.write(memoryview(text.getvalue()))
 
+    def settle(self) -> None:
+        if self._has_grown:
+            self.raw.execute("CALL registry_analyze()")
+
     def user(self) -> str:
         return str(self.raw.execute("SELECT session_user").fetchone()[0])
 
     def revision(self) -> str | None:
-        if not self.raw.execute("SELECT to_regclass('alembic_version')").fetchone()[0]:
+        # Not to_regclass, which remembers a table as missing after another writer has made it.
+        listed = self.raw.execute(
+            "SELECT 1 FROM pg_tables "
+            "WHERE tablename = 'alembic_version' AND schemaname = ANY (current_schemas(false))"
+        )
+        if not listed.fetchone():
             return None
         found = self.raw.execute("SELECT version_num FROM alembic_version").fetchone()
         return str(found[0]) if found else None
@@ -80,10 +98,15 @@ class PostgreSQL(Database):
     def lock(self, *names: str) -> None:
         # In one order for all writers, or two could wait for each other; and few, as the server's
         # table of locks is small.
-        slots = sorted({zlib.crc32(name.encode()) % _LOCK_SLOTS for name in names})
+        slots = sorted(set(map(_lock_slot, names)))
         self.raw.execute(
-            "SELECT pg_advisory_xact_lock(slot) FROM unnest(%s::int[]) AS slot", [slots]
+            "SELECT pg_advisory_xact_lock(slot) FROM unnest(%s::bigint[]) AS slot", [slots]
         )
+
+
+def _lock_slot(name: str) -> int:
+    kind, whole = (zlib.crc32(text.encode()) for text in (name.partition(" ")[0], name))
+    return kind * _LOCK_SLOTS + whole % _LOCK_SLOTS
 
 
 def _array(values: list[object]) -> pa.Array:
@@ -95,21 +118,67 @@ def _array(values: list[object]) -> pa.Array:
 
 @contextmanager
 def connect(location: str, mode: Mode) -> Iterator[Database]:
+    url = _parsed(location)
+    name = str(sa.URL.create("postgresql", url.username, None, url.host, url.port, url.database))
+    if "connect_timeout" not in url.query and "PGCONNECT_TIMEOUT" not in os.environ:
+        url = url.update_query_dict({"connect_timeout": _CONNECT_SECONDS})
+    reading = mode in ("read", "sql")
+    # A writer must see what was committed while it waited for a lock, whatever the server's default.
+    isolation = "REPEATABLE READ, READ ONLY" if reading else "READ COMMITTED"
+    try:
+        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+            database = PostgreSQL(connection, name)
+            try:
+                connection.begin()
+                database.raw.execute(f"SET TRANSACTION ISOLATION LEVEL {isolation}; {_SESSION}")
+                if mode != "sql":
+                    database.raw.execute(_OWN_QUERIES)
+                yield database
+                if not reading:
+                    _commit(database)
+            finally:
+                # Hanging up undoes whatever is not committed. A ROLLBACK could itself fail, after
+                # Ctrl-C or on a lost server, and hide the cause.
+                connection.invalidate()
+    except (psycopg.Error, sa.exc.SQLAlchemyError) as error:
+        raise _explained(name, getattr(error, "orig", error)) from None
+
+
+def _parsed(location: str) -> sa.URL:
+    """Refuses a URL in which part of a password could be taken for something that is shown."""
     try:
         url = sa.make_url(location).set(drivername="postgresql+psycopg")
+        options = [value for key, value in url.query.items() if key not in ("password", "options")]
+        shown = f"{url.host} {url.database} {options}"
+        if not re.search(r"[@?].*@", location, re.DOTALL) and not re.search("[@=]", shown):
+            return url
     except (sa.exc.ArgumentError, ValueError):
-        raise StorageError("--db is not a URL like postgresql://user@host/database.") from None
-    name = sa.URL.create("postgresql", url.username, None, url.host, url.port, url.database)
-    engine = sa.create_engine(url, poolclass=sa.NullPool)
+        pass
+    raise StorageError(
+        "The server's URL is not like postgresql://user@host/database. Keep the password in "
+        "~/.pgpass or PGPASSWORD, or write @ in it as %40 and ? as %3F."
+    )
+
+
+def _commit(database: Database) -> None:
     try:
-        with engine.connect() as connection, connection.begin() as transaction:
-            database = PostgreSQL(connection, str(name))
-            if reading := mode in ("read", "sql"):
-                database.raw.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            database.raw.execute(_SESSION)
-            yield database
-            if reading:
-                transaction.rollback()
-    except (psycopg.Error, sa.exc.DBAPIError) as error:
-        cause = str(getattr(error, "orig", error)).splitlines()[0]
-        raise StorageError(f"{name}: {cause}") from None
+        database.raw.commit()
+    except psycopg.OperationalError:
+        raise UnknownOutcomeError(
+            f"{database.name} failed while committing. The change is either all there or all "
+            "absent: `registry history` shows which."
+        ) from None
+
+
+def _explained(name: str, error: Exception) -> RegistryError:
+    cause = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
+    if isinstance(error, psycopg.errors.RaiseException):
+        return RegistryError(error.diag.message_primary)
+    if isinstance(error, psycopg.errors.InsufficientPrivilege):
+        advice = (
+            "Only the database's owner can set up a registry in it."
+            if "schema" in cause
+            else "Ask an admin for a role that allows this: `registry grant USER ROLE`."
+        )
+        return StorageError(f"{name}: {cause}. {advice}")
+    return StorageError(f"{name}: {cause.removeprefix('connection failed: ')}.")
