@@ -37,7 +37,7 @@ from registry.thresholds import DEFAULT_LEVEL, MIN_SHARED_MASS, MIN_SIMILARITY
 
 
 @dataclass(frozen=True)
-class _Shown:
+class Shown:
     """One side's set on each row; -1 where it has none."""
 
     found: Sets
@@ -90,12 +90,18 @@ def compare(
     return pa.concat_tables(tables)
 
 
-def comparison(pair: Pair, pairs: SignalPairs, request: SetRequest, conditioned: bool) -> pa.Table:
-    """The rows of `compare`, one for each row of `pairs`."""
+def comparison(
+    pair: Pair,
+    pairs: SignalPairs,
+    request: SetRequest,
+    conditioned: bool,
+    on_shared: list[Shown] | None = None,
+) -> pa.Table:
+    """The rows of `compare`, one for each row of `pairs`. Give `on_shared` if it is at hand."""
     sides, (rows_a, rows_b) = (pair.a, pair.b), pairs.results
     count = len(rows_a)
-    whole = [_Shown(pairs.sides[i].found, pairs.sets[i]) for i in (0, 1)]
-    on_shared = [_on_shared(pairs, i, request, conditioned) for i in (0, 1)]
+    whole = [Shown(pairs.sides[i].found, pairs.sets[i]) for i in (0, 1)]
+    on_shared = on_shared or [sets_on_shared(pairs, i, request, conditioned) for i in (0, 1)]
     shown = on_shared if conditioned else whole
     shared = follow(
         pairs.overlap.shared, pairs.overlap.find(*map(pip_layers, sides, pairs.results))
@@ -147,15 +153,15 @@ def comparison(pair: Pair, pairs: SignalPairs, request: SetRequest, conditioned:
     )
 
 
-def _on_shared(pairs: SignalPairs, index: int, request: SetRequest, named: bool) -> _Shown:
+def sets_on_shared(pairs: SignalPairs, index: int, request: SetRequest, named: bool) -> Shown:
     rows, found = conditioned_sets(pairs, index, request, named)
     places = np.full(len(pairs.similarity), -1)
     places[rows] = np.arange(len(rows))
-    return _Shown(found, places)
+    return Shown(found, places)
 
 
 def _member_lists(
-    pair: Pair, shown: list[_Shown], count: int
+    pair: Pair, shown: list[Shown], count: int
 ) -> tuple[dict[str, pa.Array], Floats]:
     (members_a, row_a), (members_b, row_b) = (one.members() for one in shown)
     keys = pair.keying.resolved(integers(pa.concat_tables([members_a, members_b])["variant_key"]))

@@ -67,12 +67,14 @@ def shifts(
         rows = pip_shifts(pair, request, floor, keys)
     pair.warn_of_shared_samples()
     quantity = "signal_probability" if per_signal else "pip"
-    return shift_table(
-        pair, rows, f"{quantity}_on_shared" if shared_candidates else quantity, floor
-    )
+    quantity += "_on_shared" * shared_candidates
+    return shift_table(pair, *ranked_shifts(pair, rows, quantity, floor), quantity)
 
 
-def shift_table(pair: Pair, rows: tuple[Shifted, Shifted], quantity: str, floor: float) -> pa.Table:
+def ranked_shifts(
+    pair: Pair, rows: tuple[Shifted, Shifted], quantity: str, floor: float
+) -> tuple[Shifted, Shifted]:
+    """Those that are wanted, by locus, the largest first."""
     a, b = rows
     keep = np.fmax(a.value, b.value) >= floor
     keep &= pair.a.is_wanted(a.result) | pair.b.is_wanted(b.result)
@@ -85,7 +87,10 @@ def shift_table(pair: Pair, rows: tuple[Shifted, Shifted], quantity: str, floor:
     locus = np.where(a.result >= 0, a.result, len(pair.a.ids) + b.result)
     order = np.flatnonzero(keep)
     order = order[np.lexsort([key[order] for key in (b.row, a.row, -change, a.group, locus)])]
-    a, b = a.take(order), b.take(order)
+    return a.take(order), b.take(order)
+
+
+def shift_table(pair: Pair, a: Shifted, b: Shifted, quantity: str) -> pa.Table:
     lone_a, lone_b = b.row < 0, a.row < 0
     names = first_known(a.at("variant"), b.at("variant"))
     pair.warn_of_strand_flips(
@@ -108,9 +113,9 @@ def shift_table(pair: Pair, rows: tuple[Shifted, Shifted], quantity: str, floor:
             "trait": first_known(a.of_result("own_trait"), b.of_result("own_trait")),
             "variant": names,
             "rsid": first_known(a.at("rsid"), b.at("rsid")),
-            "analysis_a": pa.repeat(pair.a.version.name, len(order)),
-            "analysis_b": pa.repeat(pair.b.version.name, len(order)),
-            "quantity": pa.repeat(quantity, len(order)),
+            "analysis_a": pa.repeat(pair.a.version.name, len(a.row)),
+            "analysis_b": pa.repeat(pair.b.version.name, len(a.row)),
+            "quantity": pa.repeat(quantity, len(a.row)),
             **signals,
             "pip_a": nullable(a.value),
             "pip_b": nullable(b.value),
