@@ -160,9 +160,7 @@ def sets_on_shared(pairs: SignalPairs, index: int, request: SetRequest, named: b
     return Shown(found, places)
 
 
-def _member_lists(
-    pair: Pair, shown: list[Shown], count: int
-) -> tuple[dict[str, pa.Array], Floats]:
+def _member_lists(pair: Pair, shown: list[Shown], count: int) -> tuple[dict[str, pa.Array], Floats]:
     (members_a, row_a), (members_b, row_b) = (one.members() for one in shown)
     keys = pair.keying.resolved(integers(pa.concat_tables([members_a, members_b])["variant_key"]))
     keys_a, keys_b = keys[: len(row_a)], keys[len(row_a) :]
