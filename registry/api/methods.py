@@ -32,7 +32,7 @@ def data_frame(table: pa.Table) -> pd.DataFrame:
         types_mapper=_NULLABLE.get, use_threads=len(table) > 100_000
     )
     for index in lists:
-        values = pd.Series(pd.arrays.ArrowExtensionArray(table[index]))
+        values = pd.Series(table[index].to_pylist(), dtype=object)
         frame.insert(index, table.column_names[index], values, allow_duplicates=True)
     return frame
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from registry.arrays import Booleans, booleans, integers, joined
 from registry.errors import ConflictError, warn
 from registry.ingest.prepare import FLAG_MEANINGS
+from registry.ingest.reading import LONE_LOCUS
 from registry.ingest.staging import Staged
 from registry.store.database import Database
 from registry.store.expressions import among
@@ -150,9 +151,11 @@ def _new_loci(name: str, results: pa.Table, held: list[dict[str, Any]]) -> Boole
     for clash in changed[:1].to_pylist():
         raise ConflictError(
             f"{name} already holds the locus {clash['locus']}, from other files or options than "
-            f"{clash['file']}. --append adds new loci only; --replace stores a new version."
+            f"{clash['file']}. Name a new locus with --locus, or use --replace."
         )
-    return booleans(rows.is_null())
+    # A table that came alone was not named after its file, but is the same table among others.
+    lone = pa.array([row["source_digest"] for row in held if row["locus"] == LONE_LOCUS], pa.string())
+    return booleans(rows.is_null()) & ~booleans(pc.is_in(results["source_digest"], lone))
 
 
 def _upload(plan: Plan) -> Upload:

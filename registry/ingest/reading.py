@@ -23,7 +23,7 @@ from registry.records import Batch
 
 # Below this, starting workers costs more than they save.
 _RUNS_FOR_WORKERS = 100
-_LONE_LOCUS = "locus"
+LONE_LOCUS = "locus"
 # What may follow the locus in the name of a table, as in locus1.pips.tsv.
 _TABLE_SUFFIXES = (
     r"([._-](pips?|signals?|configs?|configurations?))?(\.(tsv|csv|txt|tab|xlsx?|parquet))?"
@@ -76,7 +76,7 @@ def _read(
     format_name: str, run: Run, options: ReadOptions, settings: str, lone: bool
 ) -> Iterator[Read]:
     fallback = options.locus or (
-        _LONE_LOCUS if lone else locus_name(run[0].path, _TABLE_SUFFIXES, options)
+        LONE_LOCUS if lone else locus_name(run[0].path, _TABLE_SUFFIXES, options)
     )
     with ThreadPoolExecutor(1) as beside:
         described = beside.submit(lambda: tuple(map(_described, run)))

@@ -10,7 +10,7 @@ from registry.arrays import booleans, equal_pairs, integers, listed, rows_in, ta
 from registry.errors import RegistryError, warn
 from registry.maths.credible_sets import MEMBER_SEPARATOR, set_flags
 from registry.queries.finding_sets import NEEDS, SetRequest, find_sets, supports
-from registry.queries.scope import Names, Scope, Selection
+from registry.queries.scope import Names, Scope, Selection, flattened
 from registry.store.database import Database
 from registry.thresholds import DEFAULT_LEVEL
 
@@ -45,7 +45,7 @@ def sets(
     request = SetRequest(level, target, include_ties, all_signals, count)
     scope = Scope(database, **selection)
     results = scope.results(scope.versions(*analyses))
-    check_support(database, results, target, refuse=bool(analyses))
+    check_support(database, results, target, refuse=bool(flattened(analyses)))
     found = find_sets(database, results, request, members)
     if count is not None and not found.sets["causal_count"].drop_null():
         raise RegistryError(f"No .cred file for {count} causal variants is stored here.")

@@ -16,6 +16,7 @@ from registry.arrays import (
     best_rows,
     booleans,
     equal_pairs,
+    factorise,
     first_where,
     floats,
     follow,
@@ -261,15 +262,16 @@ def _pairs(
     pure_a, pure_b = (~(floats(own.found.sets["purity"]) < MIN_PURITY) for own in sides)
     close = (similarity >= min_similarity) & pure_a[set_a] & pure_b[set_b]
     chosen = np.flatnonzero(close)
-    chosen = chosen[one_to_one(set_a[chosen], set_b[chosen], similarity[chosen])]
+    end_a, end_b = _ends(a, b, set_a, set_b)
+    chosen = chosen[one_to_one(end_a[chosen], end_b[chosen], similarity[chosen])]
 
     single_a, single_b = (booleans(pc.equal(own.found.sets["target"], "single")) for own in sides)
-    free = ~np.isin(set_a, set_a[chosen]) & ~np.isin(set_b, set_b[chosen])
+    free = ~np.isin(end_a, end_a[chosen]) & ~np.isin(end_b, end_b[chosen])
     spare = np.flatnonzero(free & single_a[set_a] & single_b[set_b])
     chosen = np.append(
         chosen,
         spare[
-            one_to_one(set_a[spare], set_b[spare], overlap.shared[linked][spare].astype(np.float64))
+            one_to_one(end_a[spare], end_b[spare], overlap.shared[linked][spare].astype(np.float64))
         ],
     )
 
@@ -283,6 +285,12 @@ def _pairs(
         }
     )
     return np.append(set_a[chosen], left), np.append(set_b[chosen], right), similarity, match
+
+
+def _ends(a: SideSets, b: SideSets, set_a: Integers, set_b: Integers) -> tuple[Integers, Integers]:
+    """What each link uses up. A signal may have one partner in each trait of the other analysis."""
+    trait_a, trait_b = a.side.at("trait", a.result[set_a]), b.side.at("trait", b.result[set_b])
+    return factorise(pa.array(set_a), trait_b)[0], factorise(pa.array(set_b), trait_a)[0]
 
 
 def _pairs_by_members(
@@ -306,7 +314,7 @@ def _pairs_by_members(
     keep = wide_a[set_a] | wide_b[set_b]
     free = ~np.isin(set_a, taken_a) & ~np.isin(set_b, taken_b)
     rivals = np.flatnonzero(~keep & free & ~(a.ranked[set_a] & b.ranked[set_b]))
-    keep[rivals] = one_to_one(set_a[rivals], set_b[rivals], jaccard[rivals])
+    keep[rivals] = one_to_one(*_ends(a, b, set_a[rivals], set_b[rivals]), jaccard[rivals])
     return set_a[keep], set_b[keep], jaccard[keep]
 
 
