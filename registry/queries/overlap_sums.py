@@ -76,9 +76,10 @@ def _signal_sums(pool: SetPool, pairs: sa.CTE) -> sa.Select[Any]:
 
 def _scaled(pool: SetPool) -> sa.Subquery:
     """`SetPool.shares`, with each proper Bayes factor as exp(`top`) x `scaled`."""
-    rows, proper = pool.shares(), pool.shares(signal.c.proper_bf)
-    tops = sa.select(proper.c.set_id, sa.func.max(proper.c.log_bf).label("top"))
-    top = tops.group_by(proper.c.set_id).subquery()
+    rows, again = pool.shares(), pool.shares()
+    proper = sa.select(signal.c.id).where(pool.owns(signal), signal.c.proper_bf)
+    tops = sa.select(again.c.set_id, sa.func.max(again.c.log_bf).label("top"))
+    top = tops.where(again.c.set_id.in_(proper)).group_by(again.c.set_id).subquery()
     below = rows.c.log_bf - top.c.top
     scaled = sa.case((below > -_LOG_RANGE, sa.func.exp(below)), else_=0)
     return (

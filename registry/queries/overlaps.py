@@ -35,6 +35,7 @@ from registry.queries.scope import Names, Scope, Selection, flattened
 from registry.queries.set_pool import SetPool
 from registry.queries.sets import check_support
 from registry.store.database import Database
+from registry.store.expressions import among
 from registry.store.schema import result
 from registry.store.versions import Version
 from registry.thresholds import COLOC_P_BOTH, COLOC_P_ONE, DEFAULT_LEVEL, MIN_SHARED_MASS
@@ -101,8 +102,13 @@ class _Search:
             for accepted in ([build], [build, None])
         )
         pool, seeds, results = self._pools(present, build)
-        pairs = overlapping_pairs(pool, seeds)
-        pairs, a, b = _with_sides(pairs, pool, results)
+        parts = [
+            _with_sides(overlapping_pairs(part, seeds), part, results)
+            for part in pool.in_portions()
+        ]
+        pairs, a, b = (
+            pa.concat_tables(own, promote_options="permissive") for own in zip(*parts, strict=True)
+        )
         row_a, row_b = integers(a["version_row"]), integers(b["version_row"])
         # Overlapping windows of one analysis and trait hold one signal twice, which is no pair.
         analysis = np.array([one.analysis_id for one in self.versions], np.int64)
@@ -124,7 +130,9 @@ class _Search:
         seeds = in_play(self.seeds)
         if not self.named and scope.locus is None:
             keying = Keying.of(scope, seeds, build)
-            return SetPool(keying, _distinct(seeds), self.level, scope.trait is None), None, seeds
+            uploads = among(result.c.upload_id, integers(seeds["upload_id"]))
+            whole = uploads if scope.trait is None else None
+            return SetPool(keying, _distinct(seeds), self.level, whole), None, seeds
         unusual = sa.or_(result.c.has_weak_ids, result.c.has_both_orders)
         odd = in_play(scope.all_results(self.versions, unusual))
         keying = Keying.of(scope, pa.concat_tables([seeds, odd]), build)

@@ -1,6 +1,7 @@
 """The default sets of many results at one level, with their members left in the database."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,23 +10,41 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Booleans, booleans, floats, integers, nullable, sorted_by, with_columns
+from registry import progress
+from registry.arrays import (
+    Booleans,
+    booleans,
+    factorise,
+    floats,
+    integers,
+    nullable,
+    sorted_by,
+    with_columns,
+)
 from registry.content import (
     LOCUS_WIDE_SLOT,
     OWNERS,
     PIP_SLOT,
     RANKED_TARGETS,
-    RESULTS_PER_UPLOAD,
     SLOTS_PER_RESULT,
 )
 from registry.maths.credible_sets import Sets, stands_at
 from registry.maths.ranking import needed_mass
 from registry.queries.finding_sets import SetRequest, find_sets
 from registry.queries.keyed import Keying
+from registry.queries.scope import Region
 from registry.store.expressions import Expression, among, of_results, result_of
-from registry.store.schema import candidate, set_member, signal, signal_probability, stored_set
+from registry.store.schema import (
+    candidate,
+    result,
+    set_member,
+    signal,
+    signal_probability,
+    stored_set,
+)
 from registry.thresholds import DEFAULT_LEVEL, RANKED_LEVEL
 
+_ROWS_PER_PORTION = 2_000_000
 _HEAD = ("id", "result_id", "signal", "target", "level", "size", "stated_size", "lead")
 _FLAGS = ("reached", "purity", "discarded")
 
@@ -35,15 +54,61 @@ class SetPool:
     keying: Keying
     results: pa.Table  # distinct, and sorted by id
     level: float
-    whole_uploads: bool = False  # so a short list of uploads can stand for a long one of results
+    # For a row of `result`: it is one of `results`. A long list of ids is slow to parse.
+    condition: Expression | None = None
+
+    def in_portions(self) -> Iterator["SetPool"]:
+        """Parts that share no variant, each small enough to join in memory. Only positions can
+        show that, so results with other IDs stay together."""
+        results = self.results
+        if self.keying.links is not None or results["start_pos"].null_count:
+            yield self
+            return
+        contig = factorise(results["chrom"])[0] << 32
+        start, end = (contig | integers(results[name]) for name in ("start_pos", "end_pos"))
+        order = np.argsort(start)
+        gaps = np.flatnonzero(start[order][1:] > np.maximum.accumulate(end[order])[:-1])
+        filled = np.cumsum(integers(results["listed"])[order])[gaps] // _ROWS_PER_PORTION
+        cuts = gaps[np.diff(filled, prepend=0) > 0] + 1
+        if not len(cuts):
+            yield self
+            return
+        for done, rows in enumerate(np.split(order, cuts)):
+            progress.report("Joining", done, len(cuts) + 1)
+            own = results.take(np.sort(rows))
+            spans = own.group_by("chrom").aggregate([("start_pos", "min"), ("end_pos", "max")])
+            regions = (
+                Region(row["chrom"], row["start_pos_min"], row["end_pos_max"]).meets_result()
+                for row in spans.to_pylist()
+            )
+            within = None if self.condition is None else sa.and_(self.condition, sa.or_(*regions))
+            yield replace(self, results=own, condition=within)
+
+    @cached_property
+    def _result_ids(self) -> sa.CTE:
+        own = self.condition
+        if own is None:
+            own = of_results(result, integers(self.results["id"]))
+        return sa.select(result.c.id).where(own).cte()
+
+    @cached_property
+    def _set_ids(self) -> sa.CTE:
+        own = stored_set.c.result_id.in_(sa.select(self._result_ids))
+        return sa.select(stored_set.c.id).where(self._in_range(stored_set), own).cte()
+
+    def _in_range(self, table: sa.Table) -> Expression:
+        key, scale = OWNERS[table.name]
+        ids = integers(self.results["id"])
+        if not len(ids):
+            return sa.false()
+        return table.c[key].between(int(ids[0]) * scale, int(ids[-1] + 1) * scale - 1)
 
     def owns(self, table: sa.Table) -> Expression:
-        """As `of_results`."""
-        if not self.whole_uploads:
-            return of_results(table, integers(self.results["id"]))
+        """As `of_results`, but as a join on the table's own key, which an index can serve however
+        scattered the results are. Of signals, only those with a stored set."""
         key, scale = OWNERS[table.name]
-        upload = sa.cast(table.c[key] // (scale * RESULTS_PER_UPLOAD), sa.BigInteger)
-        return among(upload, integers(self.results["upload_id"].unique()))
+        ids = self._result_ids if scale == 1 else self._set_ids
+        return sa.and_(self._in_range(table), table.c[key].in_(sa.select(ids)))
 
     @cached_property
     def sets(self) -> pa.Table:
@@ -104,18 +169,16 @@ class SetPool:
             parts.append(sa.select(sa.values(*columns, name="searched").data(list(rows))))
         return sa.union_all(*parts).subquery()
 
-    def shares(self, *conditions: Expression) -> sa.Subquery:
-        """The signals' `set_id ordinal probability log_bf key orientation`, for the rows of
-        `signal` that are kept and meet the conditions."""
-        chosen = sa.select(signal.c.id).where(self.owns(signal), signal.c.is_default, *conditions)
+    def shares(self) -> sa.Subquery:
+        """The signals' `set_id ordinal probability log_bf key orientation`."""
         rows = signal_probability
-        own = sa.select(rows.c.signal_id.label("set_id"), rows.c.ordinal, rows.c.probability)
-        own = own.add_columns(rows.c.log_bf).where(self.owns(rows), rows.c.signal_id.in_(chosen))
+        columns = (rows.c[name] for name in ("ordinal", "probability", "log_bf"))
+        own = sa.select(rows.c.signal_id.label("set_id"), *columns).where(self.owns(rows))
         parts = [self.keying.keyed(own, rows, rows.c.signal_id)]
         if (integers(self.sets["id"]) % SLOTS_PER_RESULT == PIP_SLOT).any():
             set_id = candidate.c.result_id * SLOTS_PER_RESULT + PIP_SLOT
             pips = self.candidates(set_id, candidate.c.ordinal, candidate.c.pip, candidate.c.log_bf)
-            parts.append(pips.where(set_id.in_(chosen)))
+            parts.append(pips.where(set_id.in_(sa.select(self._set_ids))))
         return sa.union_all(*parts).subquery()
 
     def candidates(self, *columns: Expression) -> sa.Select[Any]:
