@@ -34,6 +34,8 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "pip_from": _TEXT,
         # The signals are independent single effects (SuSiE), so they define a joint posterior.
         "independent_effects": _FLAG,
+        # Its configurations' `log10_bf` are off by a constant: they weigh, but are not stored.
+        "offset_bf": _FLAG,
         "prior": _TEXT,  # a prior specification that the files prove
         "flags": _TEXT,  # comma-separated quality flags that only the reader can know
     },

@@ -1,11 +1,28 @@
 """Configurations, priors and re-weighting."""
 
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from registry.cli.commands import Call, command
-from registry.cli.options import Analysis
+from registry.cli.options import Analysis, Level, MinPip
+from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
+
+Weights = Annotated[Path | None, Option(help="New prior weights: variant, weight.")]
+ConfigurationPrior = Annotated[
+    Path | None, Option(help="A new prior within each count: configuration, probability.")
+]
+KeepWeights = Annotated[
+    bool, Option("--keep-weights", help="Carry the analysis's own variant weights over.")
+]
+
+
+class Shown(StrEnum):
+    pips = "pips"
+    counts = "counts"
+    sets = "sets"
 
 
 @command(
@@ -66,3 +83,94 @@ def configurations(
     from registry.queries.configurations import configurations
 
     return call.ask(configurations, analysis, top=top, min_probability=min_probability)
+
+
+@command(
+    "registry odds finemap rs429358,rs7412 rs429358",
+    brief="locus trait prior_odds bayes_factor posterior_odds log10_bayes_factor "
+    "log10_posterior_odds a b",
+    selection=True,
+)
+def odds(
+    call: Call,
+    analysis: Analysis,
+    a: Annotated[str | None, Argument(help="A configuration: A,B, or NULL for none.")] = None,
+    b: Annotated[str | None, Argument(help="The one to weigh it against.")] = None,
+    counts: Annotated[
+        tuple[int, int] | None, Option(metavar="K L", help="Weigh two causal counts instead.")
+    ] = None,
+) -> Any:
+    """Split the odds between two configurations into prior odds and Bayes factor."""
+    if (counts is None) == (a is None) or (a is None) != (b is None):
+        raise BadParameter("give two configurations, or --counts.")
+    from registry.queries.configuration_odds import odds
+
+    return call.ask(odds, analysis, a, b, counts=counts)
+
+
+@command(
+    "registry reweight finemap --prior counts:1=0.5,2=0.5 --as finemap-even",
+    brief="analysis action parent loci approximate fraction_visited prior",
+    selection=True,
+    after_refusal="Nothing was stored.",
+)
+def reweight(
+    call: Call,
+    analysis: Analysis,
+    as_: Annotated[str, Option("--as", metavar="NAME", help="The name of the new analysis.")],
+    prior: Annotated[str | None, Option(help="The new prior on the causal count.")] = None,
+    weights: Weights = None,
+    configuration_prior: ConfigurationPrior = None,
+    keep_weights: KeepWeights = False,
+    replace: Annotated[bool, Option("--replace", help="Store a new version of NAME.")] = False,
+) -> Any:
+    """Store an analysis's results under another prior, as a new analysis."""
+    from registry.curation.reweighting import reweight
+
+    return reweight(
+        call.db,
+        analysis,
+        prior,
+        as_,
+        weights=weights,
+        configuration_prior=configuration_prior,
+        keep_weights=keep_weights,
+        replace=replace,
+        **call.selection,
+    )
+
+
+@command(
+    "registry sensitivity finemap --prior fixed:k=1 --prior uniform:min=1,max=3",
+    brief="locus trait prior variant pip pip_stored in_set k count_prior posterior "
+    "fraction_visited signal target size coverage approximate pip_shift lead members",
+    selection=True,
+)
+def sensitivity(
+    call: Call,
+    analysis: Analysis,
+    further: Annotated[list[str] | None, Argument(metavar="[SPEC]...", help="More priors.")] = None,
+    prior: Annotated[list[str] | None, Option(help="A prior to try; may be repeated.")] = None,
+    show: Annotated[Shown, Option(help="What to give for each prior.")] = Shown.pips,
+    weights: Weights = None,
+    configuration_prior: ConfigurationPrior = None,
+    keep_weights: KeepWeights = False,
+    level: Level = DEFAULT_LEVEL,
+    target: Annotated[str | None, Option(metavar="any|all", help="The sets' target.")] = None,
+    min_pip: MinPip = DEFAULT_MIN_PIP,
+) -> Any:
+    """Show the PIPs, counts or sets under each of several priors. Nothing is stored."""
+    from registry.queries.sensitivity import sensitivity
+
+    return call.ask(
+        sensitivity,
+        analysis,
+        [*(prior or []), *(further or [])],
+        show=show.value,
+        weights=weights,
+        configuration_prior=configuration_prior,
+        keep_weights=keep_weights,
+        level=level,
+        target=target,
+        min_pip=min_pip,
+    )

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from registry.arrays import (
     Booleans,
     Floats,
+    booleans,
     column,
     factorise,
     floats,
@@ -23,8 +24,8 @@ from registry.ingest.candidates import Candidates
 from registry.ingest.priors import Priors, ResultPrior, configuration_hashes
 from registry.ingest.refusals import Origin
 from registry.maths.configurations import Configurations, posterior
-from registry.maths.priors import log_binomials
 from registry.records import Batch
+from registry.thresholds import SUM_TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def gather_configurations(
     offsets = offsets_of(integers(batch.configurations["result"]), count)
     pips, mass = np.zeros(len(candidates.table)), np.full(count, np.nan)
     exhaustive, heads, members = np.zeros(count, np.bool_), [], []
+    offset_bf = booleans(column(batch.results, "offset_bf", pa.bool_()))
     for result in np.flatnonzero(np.diff(offsets)).tolist():
         rows = batch.configurations[slice(*offsets[result : result + 2])]
         lines = column(rows, "line", pa.int32())
@@ -50,7 +52,9 @@ def gather_configurations(
         start, end = candidates.offsets[result : result + 2]
         listed = _checked_members(rows, origin, candidates, start, model)
         prior = priors.of(result)
-        listed, probability, log10_bf, log_prior = _weighed(rows, listed, prior, origin)
+        listed, probability, log10_bf, log_prior = _weighed(
+            rows, listed, prior, origin, not offset_bf[result]
+        )
         pips[start:end], mass[result] = listed.pips(probability, end - start), probability.sum()
         exhaustive[result] = prior is not None and _is_exhaustive(listed, log_prior, prior)
 
@@ -108,7 +112,11 @@ def _checked_members(
 
 
 def _weighed(
-    rows: pa.Table, listed: Configurations, prior: ResultPrior | None, origin: Origin
+    rows: pa.Table,
+    listed: Configurations,
+    prior: ResultPrior | None,
+    origin: Origin,
+    against_null: bool,
 ) -> tuple[Configurations, Floats, Floats, Floats]:
     """The configurations, with the null if it must be added, and their three numbers."""
     probability, log10_bf = (
@@ -125,16 +133,17 @@ def _weighed(
             )
         for row in np.flatnonzero(~(log10_bf < np.inf))[:1]:
             raise origin.refusal(row, "log10_bf is missing or infinite. Give a number.")
-        for row in np.flatnonzero((listed.sizes == 0) & (log10_bf != 0))[:1]:
+        for row in np.flatnonzero((listed.sizes == 0) & (log10_bf != 0) & against_null)[:1]:
             raise origin.refusal(row, "Bayes factors are against the null, so its log10_bf is 0.")
-        if prior.log_counts[0] > -np.inf and listed.sizes.min() > 0:
+        if against_null and prior.log_counts[0] > -np.inf and listed.sizes.min() > 0:
             listed = Configurations(np.append(listed.offsets, listed.offsets[-1]), listed.members)
             log10_bf = np.append(log10_bf, 0)
         log_prior = prior.log_prior(listed)
         try:
-            return listed, posterior(log10_bf, log_prior), log10_bf, log_prior
+            probability = posterior(log10_bf, log_prior)
         except RegistryError as error:
             raise origin.refusal(0, str(error)) from None
+        return listed, probability, np.where(against_null, log10_bf, np.nan), log_prior
 
     for row in np.flatnonzero(missing)[:1]:
         raise origin.refusal(row, "the probability is missing. Give it on every row or on none.")
@@ -152,13 +161,29 @@ def _weighed(
             f"the configuration has probability {probability[row]:g}, but its prior is 0. "
             "Give the prior that the analysis used.",
         )
+    if (log10_bf < np.inf).all() and np.isfinite(log10_bf + log_prior).any():
+        _check_agreement(probability, log10_bf, log_prior, origin)
     return listed, probability, log10_bf, log_prior
 
 
+def _check_agreement(
+    probability: Floats, log10_bf: Floats, log_prior: Floats, origin: Origin
+) -> None:
+    """A wrong prior would pass unseen into every odds and re-weighting."""
+    rebuilt = posterior(log10_bf, log_prior) * probability.sum()
+    # Tools print six significant digits of a logarithm, so large ones say little.
+    allowed = SUM_TOLERANCE + 2e-5 * max(log10_bf.max(), 0)
+    for row in np.flatnonzero(np.abs(rebuilt - probability) > allowed)[:1]:
+        raise origin.refusal(
+            row,
+            f"the configuration has probability {probability[row]:.6g}, but its Bayes factor and "
+            f"the prior give {rebuilt[row]:.6g}. Give the prior that the analysis used, with its "
+            "--weights if it had any, or leave out --prior.",
+        )
+
+
 def _is_exhaustive(listed: Configurations, log_prior: Floats, prior: ResultPrior) -> bool:
-    if prior.weights is not None or prior.table is not None:
-        return bool(np.exp(log_prior).sum() > 1 - 1e-12)
-    allowed = prior.log_counts > -np.inf
-    possible = log_binomials(prior.m, len(allowed) - 1)
-    found = np.bincount(listed.sizes, minlength=len(allowed))[: len(allowed)]
-    return bool((np.log(found + 0.5) > possible)[allowed].all())
+    possible = prior.log_possible()
+    allowed = np.flatnonzero(prior.log_counts[: len(possible)] > -np.inf)
+    found = np.bincount(listed.sizes[log_prior > -np.inf], minlength=len(possible))
+    return bool((np.log(found[allowed] + 0.5) > possible[allowed]).all())

@@ -52,7 +52,8 @@ FLAG_MEANINGS = {
     "pip_floor": "the tool prints no PIP below a floor, so small ones are upper bounds",
     "dummy_coordinates": "all variants have the same coordinates, so only their IDs are used",
     "unordered_indels": "the format leaves the order of indel alleles open, so either may match",
-    "approximate": "the posterior is normalised over a list that is not exhaustive",
+    "approximate": "the posterior is normalised over a list that is not exhaustive, or each "
+    "signal was re-weighted with the others held fixed",
 }
 _DERIVED_PIPS = {
     "signals": "1 - prod(1 - probability) over the signals",

@@ -19,16 +19,17 @@ from registry.arrays import (
     nullable,
 )
 from registry.errors import RegistryError, bad_input
-from registry.identity import mixed
+from registry.identity import mixed, names
 from registry.ingest.candidates import Candidates
 from registry.ingest.context import Context, SideTable
 from registry.lookup import canonical_ids, find_rows, spellings
-from registry.maths.configurations import Configurations
+from registry.maths.configurations import Configurations, log_or_minus_infinity
 from registry.maths.count_priors import known_log_counts
 from registry.maths.priors import (
     check_within_count,
     explicit_inclusion_priors,
     inclusion_priors,
+    log_binomials,
     log_configuration_priors,
     parse_prior,
 )
@@ -51,6 +52,21 @@ class ResultPrior:
             self.log_counts, self.m, configurations, self.weights, within
         )
 
+    def log_possible(self) -> Floats:
+        """ln of how many configurations of each size have mass within their count."""
+        if self.table:
+            sizes = self.table[0].sizes[self.table[1] > 0]
+            return log_or_minus_infinity(np.append(1.0, np.bincount(sizes)[1:]))
+        m = self.m if self.weights is None else int(np.count_nonzero(self.weights))
+        return log_binomials(m, min(m, len(self.log_counts) - 1))
+
+    def within_count(self) -> str:
+        """Equal for equal tables, in any row order."""
+        assert self.table
+        keys = configuration_hashes(self.table[0])
+        order = np.argsort(keys)
+        return _named("listed", keys[order].tobytes() + self.table[1][order].tobytes())
+
     def inclusion(self) -> Floats:
         if self.table:
             return explicit_inclusion_priors(self.log_counts, self.m, *self.table)
@@ -67,9 +83,13 @@ class Priors:
         self.specs = _specs(results, context.prior)
         self.weights = floats(column(candidates.table, "weight"))
         if context.weights:
-            self.weights = _weights(results, candidates, context.weights)
+            self.weights = candidate_weights(
+                candidates.table, results["locus"].take(candidates.origin.owners), context.weights
+            )
         weighted = np.isin(np.arange(len(results)), candidates.origin.owners[self.weights >= 0])
         self._uneven = weighted | (context.configuration_prior is not None)
+        if context.configuration_prior and context.weights:
+            raise RegistryError("Give --weights or --configuration-prior, not both.")
         if context.configuration_prior and None in self.specs:
             raise RegistryError("--configuration-prior needs the count prior too. Add --prior.")
 
@@ -107,12 +127,11 @@ class Priors:
             prior = self.of(row)
             if prior:
                 inclusion[own] = prior.inclusion()[: own.stop - own.start]
-            name, values = (
-                ("listed", prior.table[1])
+            within[row] = (
+                prior.within_count()
                 if prior and prior.table
-                else ("weights", self.weights[own])
+                else _named("weights", self.weights[own].tobytes())
             )
-            within[row] = f"{name} {hashlib.sha256(values.tobytes()).hexdigest()[:8]}"
         for_results = {
             "prior": pa.array(self.specs, pa.string()),
             "within_count": pa.array(within, pa.string()),
@@ -132,6 +151,10 @@ def configuration_hashes(configurations: Configurations) -> Integers:
     return np.diff(sums[configurations.offsets]).view(np.int64)
 
 
+def _named(kind: str, values: bytes) -> str:
+    return f"{kind} {hashlib.sha256(values).hexdigest()[:8]}"
+
+
 def _specs(results: pa.Table, given: str | None) -> list[str | None]:
     proven: list[str | None] = column(results, "prior", pa.string()).to_pylist()
     canonical = {spec: parse_prior(spec).spec for spec in {*proven, given} if spec}
@@ -146,7 +169,9 @@ def _specs(results: pa.Table, given: str | None) -> list[str | None]:
     return [canonical.get(spec or given or "") for spec in proven]
 
 
-def _weights(results: pa.Table, candidates: Candidates, given: SideTable) -> Floats:
+def candidate_weights(candidates: pa.Table, loci: pa.Array, given: SideTable) -> Floats:
+    """`loci` names the locus of each candidate."""
+
     def in_locus(loci: pa.Array, ids: pa.Array) -> pa.Array:
         return joined(loci, ids, separator="\t") if "locus" in given.rows.column_names else ids
 
@@ -159,17 +184,14 @@ def _weights(results: pa.Table, candidates: Candidates, given: SideTable) -> Flo
         raise bad_input(
             given.file, lines[row].as_py(), f"the weight of {given.rows['id'][row]} {problem}."
         )
-    loci, rows = (
-        results["locus"].take(candidates.origin.owners),
-        pa.nulls(len(candidates.table), pa.int32()),
-    )
-    for spelling in spellings(candidates.table):
+    rows = pa.nulls(len(candidates), pa.int32())
+    for spelling in spellings(candidates):
         rows = first_known(rows, pc.index_in(in_locus(loci, spelling), ids, skip_nulls=True))
     for row in np.flatnonzero(integers(rows) < 0)[:1]:
         raise bad_input(
             given.file,
             None,
-            f"there is no weight for {candidates.name(row)} at {candidates.origin.locus(row)}. "
+            f"there is no weight for {names(candidates.slice(row, 1))[0]} at {loci[row]}. "
             "Give every candidate one.",
         )
     return values[integers(rows)]
@@ -188,13 +210,19 @@ def _explicit(given: SideTable, locus: str, candidates: pa.Table) -> tuple[Confi
             rows["line"][table.rows[index]].as_py(),
             f"{members.flatten()[index]} is not a candidate at {locus}. Correct the name.",
         )
+    pairs = np.sort(table.rows << 32 | table.members)
+    for row in pairs[1:][np.diff(pairs) == 0][:1] >> 32:
+        raise bad_input(
+            given.file, rows["line"][row].as_py(), "the configuration names a variant twice."
+        )
     group, first = factorise(pa.array(configuration_hashes(table)))
     for row in np.flatnonzero(first[group] != np.arange(len(group)))[:1]:
         raise bad_input(
             given.file, rows["line"][row].as_py(), "this configuration is listed twice."
         )
+    within = floats(rows["probability"])
     try:
-        check_within_count(table, floats(rows["probability"]))
+        check_within_count(table, within)
     except RegistryError as error:
         raise bad_input(given.file, None, str(error)) from None
-    return table, floats(rows["probability"])
+    return table, within / table.count_posterior(within)[table.sizes]

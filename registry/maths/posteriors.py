@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from registry.arrays import Floats, Integers, booleans, floats, integers, starts_of
 from registry.content import Content
@@ -32,10 +33,20 @@ class Posteriors:
         return None
 
     def configurations(self, row: int) -> tuple[Configurations, Floats]:
-        own = self.content.configuration[slice(*self._configurations[row : row + 2])]
+        own = self.configuration_rows(row)
         members = self.content.configuration_member[slice(*self._members[row : row + 2])]
         offsets = np.append(0, np.cumsum(integers(own["size"])))
         return Configurations(offsets, integers(members["ordinal"])), floats(own["probability"])
+
+    def configuration_rows(self, row: int) -> pa.Table:
+        return self.content.configuration[slice(*self._configurations[row : row + 2])]
+
+    def signal_rows(self, row: int) -> tuple[pa.Table, pa.Table]:
+        """Its rows of `signal` and of `signal_probability`, discarded effects included."""
+        own, offsets = self._signals[row : row + 2], self._probabilities[0]
+        return self.content.signal[slice(*own)], self.content.signal_probability[
+            slice(*offsets[own])
+        ]
 
     def _alpha(self, row: int) -> Floats:
         signals = np.arange(*self._signals[row : row + 2])

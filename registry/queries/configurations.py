@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from registry.arrays import booleans, floats, integers, listed, nullable, rows_in, with_columns
 from registry.errors import RegistryError
 from registry.identity import names
-from registry.queries.joint_results import PLACE, able_results
+from registry.queries.joint_results import able_results, placed
 from registry.queries.listings import checked_probability
 from registry.queries.loading import load_table
 from registry.queries.scope import Scope, Selection
@@ -64,7 +64,7 @@ def configurations(
     variants = names(candidates).take(first + integers(members["ordinal"])[own])
     log_prior = floats(rows["log_prior"])
     return with_columns(
-        results.select(PLACE).take(np.searchsorted(ids, owner)),
+        placed(results, rows.select(["result_id"])),
         rank=rows["number"],
         configuration=pc.if_else(sizes == 0, NULL, pc.binary_join(listed(variants, offsets), ",")),
         size=rows["size"],

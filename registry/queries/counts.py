@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Floats, booleans, floats, integers, nullable, starts_of, with_columns
+from registry.arrays import Floats, booleans, floats, integers, nullable, starts_of
+from registry.content import Content
 from registry.errors import RegistryError
 from registry.maths.count_priors import known_log_counts, log_binomials, parse_prior
-from registry.queries.joint_results import PLACE, able_results
+from registry.queries.joint_results import able_results, placed
 from registry.queries.scope import Scope, Selection
 from registry.store.database import Database
 from registry.store.expressions import of_results, real
@@ -90,10 +91,11 @@ def counts(database: Database, analysis: str, **selection: Unpack[Selection]) ->
     )
     able = np.isin(ids, integers(sums["result_id"]))
     needs = "that needs configurations, FINEMAP's .cred files or --model single"
-    return count_rows(able_results(results, able, "posterior of the causal count", needs), sums)
+    results = able_results(results, able, "posterior of the causal count", needs)
+    return placed(results, _count_rows(results, sums))
 
 
-def count_rows(results: pa.Table, sums: pa.Table) -> pa.Table:
+def _count_rows(results: pa.Table, sums: pa.Table) -> pa.Table:
     """`sums` holds `result_id`, `k`, `posterior` and `listed` for the counts that are known."""
     sums = sums.sort_by("result_id")
     offsets = starts_of(sums, "result_id", integers(results["id"]))
@@ -114,15 +116,27 @@ def count_rows(results: pa.Table, sums: pa.Table) -> pa.Table:
         parts.append(np.stack([np.full(len(k), row), k, before, *after, visited]))
     owner, count, before, posterior, listed, visited = np.concatenate(parts, axis=1)
     chosen = results.take(owner.astype(np.int64))
-    return with_columns(
-        chosen.select(PLACE),
-        k=count.astype(np.int64),
-        prior=nullable(before),
-        posterior=nullable(np.minimum(posterior, 1)),
-        listed=nullable(listed, pa.int64()),
-        fraction_visited=nullable(visited),
-        unlisted_mass=nullable(np.maximum(1 - floats(chosen["configuration_mass"]), 0).round(12)),
+    unlisted = np.maximum(1 - floats(chosen["configuration_mass"]), 0).round(12)
+    rows = {
+        "result_id": chosen["id"],
+        "k": count.astype(np.int64),
+        "prior": nullable(before),
+        "posterior": nullable(np.minimum(posterior, 1)),
+        "listed": nullable(listed, pa.int64()),
+        "fraction_visited": nullable(visited),
+        "unlisted_mass": nullable(unlisted),
+    }
+    return pa.table(rows)
+
+
+def content_counts(content: Content) -> pa.Table:
+    """As `counts`, for lists that are in memory."""
+    sums = content.configuration.group_by(["result_id", "size"], use_threads=False).aggregate(
+        [("probability", "sum"), ([], "count_all")]
     )
+    names = {"size": "k", "probability_sum": "posterior", "count_all": "listed"}
+    with_list = content.result.filter(content.result["configuration_mass"].is_valid())
+    return _count_rows(with_list, sums.rename_columns(names))
 
 
 def _count_prior(spec: str | None, m: int | None, highest: int) -> Floats:

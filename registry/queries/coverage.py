@@ -5,12 +5,11 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from registry.arrays import Integers, floats, integers, with_columns
-from registry.content import Content
+from registry.arrays import Integers, floats
 from registry.errors import RegistryError
 from registry.identity import names
 from registry.maths.posteriors import Posteriors
-from registry.queries.joint_results import PLACE, holding, split_ids
+from registry.queries.joint_results import holding, placed, split_ids
 from registry.queries.listings import require_pips
 from registry.queries.scope import Names, Scope, Selection, flattened
 from registry.queries.sets import BASES
@@ -19,7 +18,7 @@ from registry.store.database import Database
 _PROBABILITIES = ("p_any", "p_any_low", "p_any_high", "p_all", "expected_causal")
 _COLUMNS = pa.schema(
     [
-        ("id", pa.int64()),
+        ("result_id", pa.int64()),
         ("size", pa.int64()),
         *((name, pa.float64()) for name in _PROBABILITIES),
         ("basis", pa.string()),
@@ -42,21 +41,16 @@ def coverage(
     ids = split_ids(database, results, flattened(variants))
     if not ids:
         raise RegistryError("Name at least one variant.")
-    found = pa.Table.from_pylist(
-        [_covered(*held) for held in holding(database, results, ids)], _COLUMNS
-    )
-    place = results.select(PLACE).take(
-        np.searchsorted(integers(results["id"]), integers(found["id"]))
-    )
-    return with_columns(place, **{name: found[name] for name in _COLUMNS.names[1:]})
+    rows = [_covered(*held) for held in holding(scope, results, ids)]
+    return placed(results, pa.Table.from_pylist(rows, _COLUMNS))
 
 
-def _covered(content: Content, row: int, named: Integers) -> dict[str, Any]:
-    posteriors, members = Posteriors(content), np.unique(named)
+def _covered(posteriors: Posteriors, row: int, named: Integers) -> dict[str, Any]:
+    content, members = posteriors.content, np.unique(named)
     variants = content.candidate.take(posteriors.candidates[row] + members)
     pips, complete = floats(variants["pip"]), not variants["pip"].null_count
     covered = {
-        "id": content.result["id"][row].as_py(),
+        "result_id": content.result["id"][row].as_py(),
         "size": len(members),
         "expected_causal": pips.sum() if complete else None,
         "members": names(variants).to_pylist(),

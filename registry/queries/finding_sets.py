@@ -43,7 +43,7 @@ NEEDS = {
     "reported": "its files held no sets",
 }
 # Computed sets lack some of the stored columns, and get them by being combined with this.
-_NO_SETS = Sets(arrow_schema(stored_set).empty_table(), arrow_schema(set_member).empty_table())
+NO_SETS = Sets(arrow_schema(stored_set).empty_table(), arrow_schema(set_member).empty_table())
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def find_sets(
         content = load_content(database, portion)
         found = joint_sets(content, np.arange(len(portion)), target or "any", request.level)
         parts.append(summarised(found, request.level))
-    return combined([_NO_SETS, *parts])
+    return combined([NO_SETS, *parts])
 
 
 def _chosen(signals: pa.Table, request: SetRequest) -> pa.Table:
@@ -134,7 +134,7 @@ def _stored(database: Database, ids: Integers, level: float, reported: bool, mem
         sets = sets.filter(stands_at(floats(sets["level"]), integers(sets["result_id"]), level))
     final = reported or level == DEFAULT_LEVEL
     if final and not members:
-        return Sets(sets, _NO_SETS.members)
+        return Sets(sets, NO_SETS.members)
     slot = set_member.c.set_id % SLOTS_PER_RESULT
     inside = sa.func.coalesce(set_member.c.mass_before, 0) < needed_mass(level)
     own = slot >= FIRST_REPORTED_SLOT if reported else sa.and_(slot < FIRST_REPORTED_SLOT, inside)

@@ -1,23 +1,24 @@
 """Choosing the results that can answer a question about the joint posterior."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Booleans, Integers, floats, integers
-from registry.content import Content
+from registry.arrays import Booleans, Integers, follow, integers, with_columns
 from registry.errors import NotFoundError, RegistryError, warn
 from registry.identity import parse_ids
 from registry.lookup import find_rows
-from registry.queries.loading import in_portions, load_content
+from registry.maths.posteriors import Posteriors
+from registry.queries.loading import in_portions, load_content, load_table
+from registry.queries.scope import Scope
+from registry.queries.variant import find_variant
 from registry.store.database import Database
 from registry.store.expressions import among, of_results
-from registry.store.schema import alias, candidate
-
-PLACE = ("analysis", "locus", "trait")
+from registry.store.schema import candidate
 
 
 def able_results(results: pa.Table, able: Booleans, what: str, needs: str) -> pa.Table:
@@ -43,57 +44,55 @@ def split_ids(database: Database, results: pa.Table, words: Sequence[str]) -> li
 
 
 def holding(
-    database: Database, results: pa.Table, ids: Sequence[str]
-) -> Iterator[tuple[Content, int, Integers]]:
-    """Each result that lists all these variants: its content, its row there, and their ordinals."""
-    wanted, found = pa.array(ids, pa.string()), False
-    seen = np.zeros(len(ids), np.bool_)
-    for portion in in_portions(_near(database, results, wanted) if ids else results, "Searching"):
-        content = load_content(database, portion)
-        candidates, aliases = content.spans("candidate"), content.spans("alias")
-        for row in range(len(portion)):
-            ordinals = _ordinals(
-                content.candidate[slice(*candidates[row : row + 2])],
-                content.alias[slice(*aliases[row : row + 2])],
-                wanted,
-            )
-            seen |= ordinals >= 0
-            if (ordinals >= 0).all():
-                found = True
-                yield content, row, ordinals
-    if found:
-        return
-    if not seen.all():
-        raise NotFoundError(
-            f"'{ids[int(seen.argmin())]}' names no single variant of this analysis here. "
-            "`registry pips` lists them, and `registry variant` finds other names for one."
+    scope: Scope, results: pa.Table, ids: Sequence[str]
+) -> Iterator[tuple[Posteriors, int, Integers]]:
+    """Each result that lists all these variants: its row of `Posteriors`, and their ordinals."""
+    ordinals = _ordinals(scope, results, ids)
+    complete = [result_id for result_id, own in ordinals.items() if (own >= 0).all()]
+    if not complete:
+        raise RegistryError(
+            "No one locus here holds all these variants, and a posterior covers one locus only. "
+            "Ask about each locus in turn."
         )
-    raise RegistryError(
-        "No one locus holds all these variants, and a posterior covers one locus only. "
-        "Ask about each locus in turn."
-    )
+    for portion in in_portions(
+        results.filter(np.isin(integers(results["id"]), complete)), "Reading"
+    ):
+        posteriors = Posteriors(load_content(scope.database, portion))
+        for row, result_id in enumerate(portion.tolist()):
+            yield posteriors, row, ordinals[result_id]
 
 
-def _ordinals(candidates: pa.Table, aliases: pa.Table, ids: pa.Array) -> Integers:
-    rows = find_rows(candidates, ids)
-    for index in np.flatnonzero(rows < 0) if len(aliases) else ():
-        rs = floats(parse_ids(ids[index : index + 1])["rs"])[0]
-        named = integers(aliases["ordinal"])[integers(aliases["rs"]) == rs]
-        rows[index] = named[0] if len(named) == 1 else -1
-    return rows
-
-
-def _near(database: Database, results: pa.Table, ids: pa.Array) -> pa.Table:
-    """The results that may list one of these variants, so that the others need not be loaded."""
-    parsed, own = parse_ids(ids), integers(results["id"])
-    rs, pos = (integers(parsed[name].drop_null()) for name in ("rs", "pos"))
+def _ordinals(scope: Scope, results: pa.Table, ids: Sequence[str]) -> dict[int, Integers]:
+    """For each result that lists any of the variants, their ordinals; -1 for those it lacks."""
+    wanted, own = pa.array(ids, pa.string()), integers(results["id"])
+    parsed = parse_ids(wanted)
     named = sa.or_(
-        among(candidate.c.pos, pos),
-        among(candidate.c.rs, rs),
-        candidate.c.label.in_(ids.to_pylist()),
+        *(among(candidate.c[name], integers(parsed[name].drop_null())) for name in ("pos", "rs")),
+        candidate.c.label.in_(ids),
     )
-    query = sa.union(
-        sa.select(candidate.c.result_id).where(of_results(candidate, own), named),
-        sa.select(alias.c.result_id).where(of_results(alias, own), among(alias.c.rs, rs)),
-    )
-    return results.filter(pc.is_in(results["id"], database.table(query)["result_id"]))
+    rows = load_table(scope.database, "candidate", own, named)
+    owners, starts = np.unique(integers(rows["result_id"]), return_index=True)
+    ordinals: dict[int, Integers] = defaultdict(lambda: np.full(len(ids), -1))
+    for result_id, span in zip(owners.tolist(), pairwise([*starts, len(rows)]), strict=True):
+        near = rows[slice(*span)]
+        ordinals[result_id] = follow(integers(near["ordinal"]), find_rows(near, wanted))
+    # The rest may be known by an alias, which takes several queries each.
+    best = np.max([np.full(len(ids), -1), *ordinals.values()], axis=0)
+    for index in np.flatnonzero(best < 0):
+        found = find_variant(scope, scope.named(results["analysis"][0].as_py()), ids[index])
+        found = found.filter(np.isin(integers(found["result_id"]), own))
+        if not len(found):
+            raise NotFoundError(f"No locus that was asked about lists the variant {ids[index]}.")
+        if len(found["result_id"].unique()) < len(found):
+            choices = " and ".join(found["variant"].unique().to_pylist())
+            raise RegistryError(f"{ids[index]} may be {choices}. Name one of them.")
+        for row in found.to_pylist():
+            ordinals[row["result_id"]][index] = row["ordinal"]
+    return dict(ordinals)
+
+
+def placed(results: pa.Table, rows: pa.Table) -> pa.Table:
+    """Replace `result_id` by the names of its analysis, locus and trait."""
+    own = np.searchsorted(integers(results["id"]), integers(rows["result_id"]))
+    rest = {name: rows[name] for name in rows.column_names if name != "result_id"}
+    return with_columns(results.select(["analysis", "locus", "trait"]).take(own), **rest)

@@ -1,0 +1,79 @@
+"""`reweight`."""
+
+from typing import Unpack
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from registry.arrays import floats, integers, with_columns
+from registry.curation.importing import submit
+from registry.errors import RegistryError
+from registry.ingest.options import File, ImportOptions
+from registry.ingest.staging import Staged, Staging
+from registry.queries.counts import content_counts
+from registry.queries.loading import in_portions
+from registry.queries.reweighted import NewPrior, load_parent
+from registry.queries.scope import Scope, Selection
+from registry.store.opening import Location, open_registry
+
+
+def reweight(
+    location: Location | None,
+    /,
+    analysis: str,
+    prior: str | None = None,
+    as_: str | None = None,
+    *,
+    weights: File | None = None,
+    configuration_prior: File | None = None,
+    keep_weights: bool = False,
+    replace: bool = False,
+    **selection: Unpack[Selection],
+) -> pa.Table:
+    """Store an analysis's results under another prior, as the new analysis `as_`.
+
+    Without `prior`, each locus keeps its prior on the count. `fraction_visited` gives, for each
+    count that the prior allows, the least share of its configurations that a locus lists.
+    """
+    if not as_:
+        raise RegistryError("Name the new analysis with --as (in Python, as_).")
+    options = ImportOptions(
+        as_, prior=prior, weights=weights, configuration_prior=configuration_prior, replace=replace
+    )
+    options.check()
+    with Staging() as staging:
+        with open_registry(location) as database:
+            scope = Scope(database, **selection)
+            (parent,) = scope.versions(analysis)
+            if as_ == parent.analysis:
+                raise RegistryError(f"{as_} stays as it is. Give --as another name.")
+            new, results = NewPrior(parent, options, keep_weights), scope.results([parent])
+            if not len(results):
+                raise RegistryError(f"{analysis} has no locus in {scope.locus}.")
+            new.check(results)
+            portions = in_portions(results, "Re-weighting")
+            staging.add((new.read(load_parent(database, ids)) for ids in portions), new.options, {})
+        (staged,) = staging.analyses()
+        staged.parent_id = parent.id
+        stored, checked = submit(location, [staged]), staged.results()
+        approximate = pc.any(pc.match_substring(checked["flags"], "approximate"), min_count=0)
+        return with_columns(
+            stored,
+            parent=[f"{parent.analysis}@{parent.number}"],
+            prior=["; ".join(sorted(checked["prior"].unique().drop_null().to_pylist()))],
+            approximate=[approximate.as_py()],
+            fraction_visited=pa.array([_fractions_visited(staged)], pa.string()),
+        )
+
+
+def _fractions_visited(staged: Staged) -> str | None:
+    least: dict[int, float] = {}
+    for content in staged.contents():
+        if len(content.configuration):
+            rows = content_counts(content)
+            rows = rows.filter(pc.greater(rows["prior"], 0))
+            k, visited = integers(rows["k"]), floats(rows["fraction_visited"])
+            for count in np.unique(k).tolist():
+                least[count] = min(least.get(count, 1), visited[k == count].min())
+    return ", ".join(f"{k}={share:.3g}" for k, share in sorted(least.items())) or None
