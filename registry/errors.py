@@ -1,6 +1,7 @@
 """What the registry refuses or doubts. The CLI prints these without a traceback."""
 
 import difflib
+import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +9,9 @@ from pathlib import Path
 
 class RegistryError(Exception):
     """A refusal, with its cause and the next step."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
 
 
 class InputError(RegistryError):
@@ -32,6 +36,11 @@ class UnknownOutcomeError(StorageError):
 
 class RegistryWarning(UserWarning):
     """A doubt about a result that is still given."""
+
+
+def without_passwords(message: str) -> str:
+    """A server's URL that is given in the wrong place comes back in the message."""
+    return re.sub(r"(:/+[^\s:/@]*:)\S*(?=@)|(\bpassword=)\S+", r"\1\2***", message)
 
 
 def warn(message: str) -> None:

@@ -245,6 +245,7 @@ def _add_keys_and_indexes() -> None:
     op.create_foreign_key(None, "version", "version", ["parent_id"], ["id"])
     op.create_foreign_key(None, "version_upload", "upload", ["upload_id"], ["id"])
     op.create_foreign_key(None, "version_upload", "version", ["version_id"], ["id"])
+    op.create_index("version_upload_upload", "version_upload", ["upload_id"])
     op.create_foreign_key(None, "source_file", "upload", ["upload_id"], ["id"])
     op.create_index("source_file_upload", "source_file", ["upload_id"])
     op.create_foreign_key(None, "prior", "upload", ["upload_id"], ["id"])

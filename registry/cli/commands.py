@@ -1,6 +1,7 @@
 """How a function becomes a command: shared options, an example, and its rows on stdout."""
 
 import inspect
+import re
 import shutil
 import sys
 from collections.abc import Callable, Sequence
@@ -9,14 +10,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
+from typer.core import TyperGroup
 
 from registry.cli.console import reporting
 from registry.cli.options import OUTPUT, SELECTION, STORAGE, Format
+from registry.errors import without_passwords
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            # A usage error repeats the words that it did not expect.
+            error.message = without_passwords(error.message)
+            raise
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Store, query and compare fine-mapping results.",
     epilog="Example: registry demo",
     no_args_is_help=True,
@@ -105,7 +120,9 @@ def command(
         vars(run)["__signature__"] = inspect.Signature([*own, *added])
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
         epilog = f"\b\nExample:\n  {example}"
-        app.command(name or handler.__name__, help=inspect.getdoc(handler), epilog=epilog)(run)
+        text = inspect.getdoc(handler) or ""
+        summary = re.split(r"(?<=\.)\s", text)[0]
+        app.command(name or handler.__name__, help=text, short_help=summary, epilog=epilog)(run)
         return handler
 
     return register

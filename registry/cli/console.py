@@ -10,7 +10,7 @@ from typing import Any
 import typer
 
 from registry import progress
-from registry.errors import RegistryError, RegistryWarning
+from registry.errors import RegistryError, RegistryWarning, UnknownOutcomeError, without_passwords
 
 _QUIET_SECONDS = 0.7
 _SECONDS_BETWEEN_LOG_LINES = 10.0
@@ -66,7 +66,16 @@ def reporting(after_refusal: str = "") -> Iterator[None]:
             yield
     except RegistryError as error:
         gap = "\n" if "\n" in str(error) else " "
-        console.say(f"Error: {error}{gap}{after_refusal}".rstrip())
+        after = "" if isinstance(error, UnknownOutcomeError) else after_refusal
+        console.say(f"Error: {error}{gap}{after}".rstrip())
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        console.say("Interrupted. A change is stored whole or not at all.")
+        raise typer.Exit(130) from None
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        console.say(f"Error: {without_passwords(str(error))}")
         raise typer.Exit(1) from None
     finally:
         console.clear()

@@ -70,10 +70,18 @@ class Export:
             files[file.table, file.upload].append(file)
 
         def parts(table: str, upload_id: int | None) -> Iterator[pa.Table]:
-            return map(self.read, files[table, upload_id])
+            for file in files[table, upload_id]:
+                if (rows := self.read(file)).schema != arrow_schema(metadata.tables[table]):
+                    raise InputError(f"{self.folder / file.path} lacks the columns of {table}.")
+                yield rows
 
         heads = {table: pa.concat_tables(parts(table, None)) for table in HEAD_TABLES}
         return Snapshot(str(self.folder), heads, parts)
+
+
+def upload_prefix(upload_id: int) -> str:
+    """How the names of an upload's files start. They sort as the ids do, which Trino relies on."""
+    return f"{upload_id:09}-"
 
 
 def open_export(folder: Path) -> Export:
@@ -105,7 +113,9 @@ def write_export(snapshot: Snapshot, folder: Path, release: str | None) -> Expor
             for name in OWNERS:
                 for number, rows in enumerate(snapshot.parts(name, upload)):
                     progress.report("Exporting", done, len(uploads))
-                    files.append(_write(folder, name, f"{upload:09}-{number:05}", upload, rows))
+                    files.append(
+                        _write(folder, name, f"{upload_prefix(upload)}{number:05}", upload, rows)
+                    )
         # So that a reader learns the columns of a table that has no rows.
         for name in sorted(OWNERS.keys() - {file.table for file in files}):
             no_rows = arrow_schema(metadata.tables[name]).empty_table()

@@ -34,10 +34,11 @@ def create_guards(database: Database) -> None:
     statements = []
     for number, (table, event, body) in enumerate(_triggers()):
         name = f"registry_{table}_{number:02}"
+        kind = "CONSTRAINT TRIGGER" if "DEFERRED" in event else "TRIGGER"
         statements += [
             f"CREATE FUNCTION {name}() RETURNS trigger {settings} SET enable_seqscan = off "
             f"AS $$ BEGIN {body} RETURN NEW; END $$",
-            f"CREATE TRIGGER {name} {event.format(table)} EXECUTE FUNCTION {name}()",
+            f"CREATE {kind} {name} {event.format(table)} EXECUTE FUNCTION {name}()",
         ]
     # These run with the owner's rights. No SELECT, and so no `registry sql`, can call a procedure.
     for signature, body in (
@@ -68,9 +69,13 @@ def _triggers() -> Iterator[tuple[str, str, str]]:
     each_row = 'BEFORE INSERT ON "{}" FOR EACH ROW'
     added = 'AFTER INSERT ON "{}" REFERENCING NEW TABLE AS changed FOR EACH STATEMENT'
     deleted = 'AFTER DELETE ON "{}" REFERENCING OLD TABLE AS changed FOR EACH STATEMENT'
+    at_commit = 'AFTER INSERT ON "{}" INITIALLY DEFERRED FOR EACH ROW'
     for name, table in metadata.tables.items():
         if "stored_by" in table.c:
             yield name, each_row, _STAMP
+    for name, link in (("analysis", "version"), ("upload", "version_upload")):
+        unused = f"NOT EXISTS (SELECT FROM {link} WHERE {name}_id = NEW.id)"
+        yield name, at_commit, _refuse(unused, f"An {name} is stored together with its version.")
     yield "version", each_row, _NEXT_VERSION
     yield "version_upload", each_row, _OWN_UPLOAD
     yield "version_upload", deleted, _NOT_RELEASED

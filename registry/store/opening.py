@@ -37,9 +37,28 @@ def local_path(location: Location) -> Path | None:
     return Path(where).expanduser()
 
 
+def is_cluster(location: Location | None) -> bool:
+    return re.match(r"trino(\+\w+)?://", resolve_location(location), re.IGNORECASE) is not None
+
+
+def read_only() -> StorageError:
+    return StorageError(
+        "A trino:// registry is read-only. Change the registry that it came from, "
+        "then export and register that again."
+    )
+
+
+def require_writable(location: Location | None) -> None:
+    """For a command to call before any long work that it could not store."""
+    if is_cluster(location):
+        raise read_only()
+
+
 def connect(location: Location | None, mode: Mode) -> AbstractContextManager[Database]:
     """Open a database whatever its schema. Leaving the block commits, unless by an exception."""
     where = resolve_location(location)
+    if mode in ("write", "create"):
+        require_writable(where)
     path = local_path(where)
     if path and path.is_dir():
         raise StorageError(

@@ -87,6 +87,7 @@ version_upload = sa.Table(
     *_refers("version_id", "version"),
     *_refers("upload_id", "upload"),
     sa.PrimaryKeyConstraint("version_id", "upload_id"),
+    _index("version_upload_upload", "upload_id"),
 )
 
 source_file = sa.Table(

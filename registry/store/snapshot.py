@@ -6,7 +6,7 @@ The small tables are held in memory. Results are read when asked for, a part at 
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -18,7 +18,7 @@ import sqlalchemy as sa
 
 from registry.arrays import floats, integers, joined, sorted_by
 from registry.content import OWNERS, ROW_ORDER
-from registry.errors import NotFoundError, suggestion
+from registry.errors import InputError, NotFoundError, suggestion
 from registry.store.database import Database
 from registry.store.expressions import WITHDRAW, of_results, of_upload, result_of
 from registry.store.schema import metadata
@@ -58,6 +58,14 @@ class Snapshot:
         }
 
     @cached_property
+    def histories(self) -> dict[str, dict[int, Row]]:
+        """`versions`, by analysis and number."""
+        histories: dict[str, dict[int, Row]] = {}
+        for one in self.versions.values():
+            histories.setdefault(one["analysis"], {})[one["number"]] = one
+        return histories
+
+    @cached_property
     def releases(self) -> dict[str, Row]:
         """By name: rows of `release`, with the ids of their `versions`."""
         versions = self._linked("release_version", "release_id", "version_id")
@@ -70,39 +78,38 @@ class Snapshot:
         return self.only(self.releases[name]["versions"], [self.releases[name]["id"]])
 
     def of_analyses(self, names: Collection[str]) -> "Snapshot":
-        known = self.heads["analysis"]["name"].to_pylist()
+        known = self.histories
         for name in sorted(set(names).difference(known)):
             raise NotFoundError(f"{self.name} has no analysis '{name}'.{suggestion(name, known)}")
-        return self.only([one["id"] for one in self.versions.values() if one["analysis"] in names])
+        chosen = self.only(one["id"] for name in names for one in known[name].values())
+        # Parents come with their whole history, or an outdated version would pass for current.
+        whole = chosen.histories.keys() == set(names)
+        return chosen if whole else self.of_analyses(chosen.histories)
 
     def only(self, version_ids: Iterable[int], release_ids: Iterable[int] = ()) -> "Snapshot":
         """These versions and the ones that they were derived from."""
         kept = set(version_ids)
-        asked_for = {self.versions[one]["analysis_id"] for one in kept}
+        asked_for = self._analyses_of(kept)
         for one in reversed(self.versions.values()):
             if one["id"] in kept and one["parent_id"]:
                 kept.add(one["parent_id"])
         # A parent that has been withdrawn must not come back as the current version.
-        parents = {self.versions[one]["analysis_id"] for one in kept} - asked_for
+        parents = self._analyses_of(kept) - asked_for
         kept |= {
             one["id"]
             for one in self.versions.values()
             if one["analysis_id"] in parents and one["action"] == WITHDRAW
         }
-        return self.keeping(
-            analysis=asked_for | parents,
-            version=kept,
-            upload={upload for one in kept for upload in self.versions[one]["uploads"]},
-            release=release_ids,
-            purged_version=(),
-        )
+        uploads = {upload for one in kept for upload in self.versions[one]["uploads"]}
+        ids = {"analysis": asked_for | parents, "version": kept, "upload": uploads}
+        return self.keeping({**ids, "release": release_ids})
 
-    def keeping(self, **ids: Iterable[int]) -> "Snapshot":
+    def keeping(self, ids: Mapping[str, Iterable[int]]) -> "Snapshot":
         """The rows with these ids, by table, and the rows of other tables that belong to them."""
         heads = {}
         for name, rows in self.heads.items():
             key = rows.column_names[0]
-            wanted = ids[name if key == "id" else key.removesuffix("_id")]
+            wanted = ids.get(name if key == "id" else key.removesuffix("_id"), ())
             heads[name] = rows.filter(pc.is_in(rows[key], pa.array(list(wanted), pa.int64())))
         return replace(self, heads=heads)
 
@@ -126,6 +133,13 @@ class Snapshot:
 
     def release_digest(self, version_ids: Iterable[int]) -> str:
         return _digest(sorted(map(self.version_digest, version_ids)))
+
+    def _analyses_of(self, version_ids: set[int]) -> set[int]:
+        if version_ids - self.versions.keys():
+            raise InputError(
+                f"{self.name} lacks a version that it refers to. Run `registry check`."
+            )
+        return {self.versions[one]["analysis_id"] for one in version_ids}
 
     def _linked(self, table: str, owner: str, member: str) -> dict[int, list[int]]:
         linked = defaultdict(list)

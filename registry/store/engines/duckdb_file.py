@@ -5,8 +5,9 @@ import os
 import random
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -76,6 +77,8 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
             "or make one with `registry import` or `registry demo`."
         )
     try:
+        if not path.exists():
+            _create_whole(path)
         with _when_free(path, mode) as connection, connection.begin():
             database = DuckDBFile(connection, str(path))
             if mode == "sql":
@@ -87,6 +90,15 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
         if isinstance(cause, duckdb.InterruptException):
             raise KeyboardInterrupt from None
         raise StorageError(f"{path}: {str(cause).splitlines()[0]}") from error
+
+
+def _create_whole(path: Path) -> None:
+    """A file whose header a crash or a full disk has cut short could never be opened again."""
+    # Another writer may be first, or the file system may lack links. Then DuckDB goes on alone.
+    with suppress(OSError), TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
+        draft = Path(folder, "new.duckdb").absolute()
+        duckdb.connect(draft, config=_SETTINGS | _WRITING).close()
+        path.hardlink_to(draft)
 
 
 def _when_free(path: Path, mode: Mode) -> sa.Connection:

@@ -1,7 +1,6 @@
 """A shared registry on a PostgreSQL server. Rows travel both ways as CSV through COPY."""
 
 import os
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ import sqlalchemy as sa
 
 from registry.errors import RegistryError, StorageError, UnknownOutcomeError
 from registry.store.database import Database, Mode, Query, arrow_schema
+from registry.store.engines.servers import unambiguous_url, untyped_table
 
 _LOCK_SLOTS = 1021
 _COPY_ROWS = 50_000
@@ -64,7 +64,7 @@ class PostgreSQL(Database):
                 f"The query failed. {error.diag.message_primary}. "
                 "`sql` is read-only and takes one SELECT statement."
             ) from None
-        return pa.table([_array([row[i] for row in rows]) for i in range(len(names))], names)
+        return untyped_table(rows, names)
 
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
         self._has_grown = True
@@ -109,13 +109,6 @@ def _lock_slot(name: str) -> int:
     return kind * _LOCK_SLOTS + whole % _LOCK_SLOTS
 
 
-def _array(values: list[object]) -> pa.Array:
-    try:
-        return pa.array(values)
-    except (pa.ArrowException, TypeError):
-        return pa.array([None if value is None else str(value) for value in values])
-
-
 @contextmanager
 def connect(location: str, mode: Mode) -> Iterator[Database]:
     url = _parsed(location)
@@ -123,7 +116,7 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
     if "connect_timeout" not in url.query and "PGCONNECT_TIMEOUT" not in os.environ:
         url = url.update_query_dict({"connect_timeout": _CONNECT_SECONDS})
     reading = mode in ("read", "sql")
-    # A writer must see what was committed while it waited for a lock, whatever the server's default.
+    # Whatever the server's default, a writer must see what was committed while it waited.
     isolation = "REPEATABLE READ, READ ONLY" if reading else "READ COMMITTED"
     try:
         with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
@@ -145,15 +138,8 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
 
 
 def _parsed(location: str) -> sa.URL:
-    """Refuses a URL in which part of a password could be taken for something that is shown."""
-    try:
-        url = sa.make_url(location).set(drivername="postgresql+psycopg")
-        options = [value for key, value in url.query.items() if key not in ("password", "options")]
-        shown = f"{url.host} {url.database} {options}"
-        if not re.search(r"[@?].*@", location, re.DOTALL) and not re.search("[@=]", shown):
-            return url
-    except (sa.exc.ArgumentError, ValueError):
-        pass
+    if url := unambiguous_url(location, ("password", "options")):
+        return url.set(drivername="postgresql+psycopg")
     raise StorageError(
         "The server's URL is not like postgresql://user@host/database. Keep the password in "
         "~/.pgpass or PGPASSWORD, or write @ in it as %40 and ? as %3F."
