@@ -56,6 +56,8 @@ def variant(
     }
     spanning = (Region(chrom, pos, pos).meets_result() for _, chrom, pos in sites)
     results = scope.results(versions, sa.or_(among(result.c.id, listing), *spanning))
+    if not len(results) and scope.trait is not None:
+        scope.results(versions)  # refuses a trait that no result has
     found = find_sets(database, results.filter(np.isin(integers(results["id"]), listing)), request)
     sets = {
         one["id"]: one for one in found.sets.drop_columns("members").to_pylist() if one["usable"]
