@@ -70,7 +70,8 @@ class Pair:
     @classmethod
     def of(cls, scope: Scope, a: Version, b: Version) -> "Pair":
         common_build([a, b])
-        return cls.between(scope, *sides_of(scope, [a, b]), scope.region([a, b]))
+        side_a, side_b = sides_of(scope, [a, b])
+        return cls.between(scope, side_a, side_b, scope.region([a, b]))
 
     @classmethod
     def between(cls, scope: Scope, a: Side, b: Side, region: Region | None = None) -> "Pair":

@@ -85,14 +85,14 @@ def group_signals(
                 "Leave it out, or use `registry compare` or `registry overlaps`."
             )
     tables: dict[int, pa.Table] = {}
-    links: list[tuple[Integers, ...]] = []
+    links = []
     meetings = []
     places, met = list(combinations(range(len(sides)), 2)), False
     for done, place in enumerate(places):
         progress.report("Matching", done, len(places))
         # Every signal near the locus takes part, and two sides need not meet if others do.
-        whole = (replace(sides[i], wanted=np.ones_like(sides[i].wanted)) for i in place)
-        pair = Pair.between(scope, *whole)
+        a, b = (replace(sides[i], wanted=np.ones_like(sides[i].wanted)) for i in place)
+        pair = Pair.between(scope, a, b)
         pairs = pair_signals(replace(pair, narrowed=True), request, min_similarity)
         met |= pair.narrowed or bool(len(pairs.overlap.shared))
         pair.warn_of_shared_samples()
@@ -110,10 +110,10 @@ def group_signals(
         links.append(_links(pairs, nodes, min_similarity))
         for index in (0, 1):
             node = follow(nodes[index], pairs.sets[index])
-            values = (pairs.results[1 - index], pairs.shared_mass(index))
-            meetings.append((node[node >= 0], place[1 - index], *(v[node >= 0] for v in values)))
+            results, mass, known = pairs.results[1 - index], pairs.shared_mass(index), node >= 0
+            meetings.append((node[known], place[1 - index], results[known], mass[known]))
     if not met:
-        raise Pair.between(scope, *sides[:2]).nothing_in_common()
+        raise Pair.between(scope, sides[0], sides[1]).nothing_in_common()
 
     starts = np.cumsum([0, *(len(tables[own]) for own in range(len(sides)))])
 
@@ -124,11 +124,11 @@ def group_signals(
     shared_mass = np.full(partner.shape, np.nan)
     for node, other, results, mass in meetings:
         partner[rows_of(node), other], shared_mass[rows_of(node), other] = results, mass
-    a, b, similarity, paired = map(np.concatenate, zip(*links, strict=True))
+    left, right, similarity, paired = map(np.concatenate, zip(*links, strict=True))
     signals = pa.concat_tables(
         [tables[own] for own in range(len(sides))], promote_options="permissive"
     )
-    found = Links(rows_of(a), rows_of(b), similarity, paired)
+    found = Links(rows_of(left), rows_of(right), similarity, paired)
     return SignalGroups(sides, signals, found, partner, shared_mass)
 
 
@@ -147,7 +147,7 @@ def _signals_of(own: SideSets, index: int, side: Side) -> pa.Table:
         **{name: place[name] for name in ("analysis", "locus", "chrom")},
         trait=place["own_trait"],
         **{name: leads[name] for name in ("variant_key", "orientation", "pos")},
-        support=np.nan_to_num(np.fmax(floats(leads["probability"]), 0)).round(DIGITS),
+        support=np.nan_to_num(floats(leads["probability"])).round(DIGITS),
     )
 
 

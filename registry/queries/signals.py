@@ -125,7 +125,7 @@ class _Rows:
         mine = np.flatnonzero(groups.side == index)
         own = follow(mine, best_rows(groups.group[mine], self.count, -groups.precedence[mine]))
         found = own >= 0
-        # "Not found" says more than "not analysed", so it must hold for each analysis's version.
+        # "Not found" says more than "not analysed", so each member of the group must allow it.
         mass = np.full(self.count, np.nan)
         np.fmin.at(mass, groups.group, groups.shared_mass[:, index])
         status = first_where(
@@ -199,7 +199,8 @@ class _Rows:
             overlap = layer_overlap(Pair.between(self.scope, here, there), all_signals=True)
             row, link = equal_pairs(integers(heads["id"]), overlap.layer[0])
             effect = integers(pc.index_in(overlap.layer[1][link], effects["id"]))
-            row, score, effect = (v[effect >= 0] for v in (row, overlap.similarity[link], effect))
+            known = effect >= 0
+            row, score, effect = row[known], overlap.similarity[link[known]], effect[known]
             chosen = best_rows(row, len(rows), score.round(DIGITS))
             best[rows], similarity[rows] = follow(effect, chosen), at(score, chosen)
         return {
