@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from registry.cli import core, importing, posteriors, reports, stewardship, surveys  # noqa: F401
+from registry.cli import clusters, core, importing, posteriors, reports, stewardship, surveys  # noqa: F401
 from registry.cli.commands import app
 
 

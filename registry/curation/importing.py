@@ -17,7 +17,7 @@ from registry.ingest.reading import read_sources
 from registry.ingest.staging import Staged, Staging
 from registry.readers.manifest import ManifestRow, read_manifest
 from registry.readers.source import Source
-from registry.store.opening import Location, open_registry
+from registry.store.opening import Location, open_registry, require_writable
 from registry.store.versions import latest_versions
 
 _MANIFEST_NAMES = {
@@ -41,6 +41,8 @@ def import_results(
     The options are those of `registry import`, with `from_format` for --from and a dict
     `columns` for --column. Returns a row for each analysis: what was stored.
     """
+    if not dry_run:
+        require_writable(location)
     given, sources = ImportOptions(**options), _sources(files)
     if bool(sources) == bool(manifest):
         raise RegistryError("Give the files to import, or --manifest, but not both.")

@@ -75,14 +75,22 @@ def default_members() -> sa.Join:
     )
 
 
+class NumberList(sa.ColumnClause[int]):
+    """Distinct numbers in order, kept beside their text since Trino spells them otherwise."""
+
+    inherit_cache = True
+
+    def __init__(self, numbers: Integers) -> None:
+        super().__init__(f"({', '.join(map(str, numbers.tolist()))})", is_literal=True)
+        self.numbers = numbers
+
+
 def among(column: Expression, values: Integers | Iterable[int]) -> Expression:
     """`IN`, written at once: SQLAlchemy would make an object of each of many thousand numbers."""
     distinct = np.unique(np.fromiter(values, np.int64))
     if not len(distinct):
         return sa.false()
-    return column.op("IN", is_comparison=True)(
-        sa.literal_column(f"({', '.join(map(str, distinct.tolist()))})")
-    )
+    return column.op("IN", is_comparison=True)(NumberList(distinct))
 
 
 def of_results(table: sa.Table, ids: Integers, rows: sa.FromClause | None = None) -> Expression:
