@@ -17,7 +17,13 @@ from registry.queries.scope import Names, flattened
 from registry.store.database import Database
 from registry.store.export_folder import open_export, write_export
 from registry.store.export_loading import loaded
-from registry.store.opening import Location, local_path, open_registry, resolve_location
+from registry.store.opening import (
+    Location,
+    local_path,
+    open_registry,
+    require_writable,
+    resolve_location,
+)
 from registry.store.roles import is_admin, keep_stamps
 from registry.store.schema import REVISION, metadata
 from registry.store.snapshot import Row, Snapshot, snapshot_of
@@ -58,6 +64,7 @@ def copy(
     if release is not None and analyses:
         raise RegistryError("Give --release or --analysis, not both.")
     source, destination = (resolve_location(side or location) for side in (source, destination))
+    require_writable(destination)
     origin, target = local_path(source), local_path(destination)
     if source == destination or (origin and target and origin.resolve() == target.resolve()):
         raise RegistryError("The source and the destination are the same registry.")

@@ -15,7 +15,7 @@ from registry.queries.counts import content_counts
 from registry.queries.loading import in_portions
 from registry.queries.reweighted import NewPrior, load_parent
 from registry.queries.scope import Scope, Selection
-from registry.store.opening import Location, open_registry
+from registry.store.opening import Location, open_registry, require_writable
 
 
 def reweight(
@@ -36,6 +36,7 @@ def reweight(
     Without `prior`, each locus keeps its prior on the count. `fraction_visited` gives, for each
     count that the prior allows, the least share of its configurations that a locus lists.
     """
+    require_writable(location)
     if not as_:
         raise RegistryError("Name the new analysis with --as (in Python, as_).")
     options = ImportOptions(

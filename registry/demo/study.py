@@ -14,7 +14,7 @@ from registry.demo.simulation import COHORTS, simulate
 from registry.errors import ConflictError, NotFoundError, RegistryWarning
 from registry.output.text_formats import write_delimited
 from registry.queries.scope import Scope
-from registry.store.opening import Location, open_registry
+from registry.store.opening import Location, open_registry, require_writable
 
 # A file of its own, whatever $REGISTRY_DB says: simulated results must not land among real ones.
 DEMO_LOCATION = "registry-demo.duckdb"
@@ -64,6 +64,7 @@ def _store(location: Location, table: pa.Table, **options: Any) -> None:
 
 
 def _refuse_real_registry(location: Location) -> None:
+    require_writable(location)
     with suppress(NotFoundError), open_registry(location) as database:
         for version in Scope(database).versions():
             if version.labels["study"] != STUDY:
