@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from registry.arrays import Integers
+from registry.arrays import Integers, integers
+from registry.content import RESULTS_PER_UPLOAD
 from registry.identity import WEAK_KINDS, Kind
 from registry.queries.scope import Scope
-from registry.store.expressions import Expression, of_results
+from registry.store.expressions import Expression, among, of_results
 from registry.store.schema import alias, candidate
 
 Narrowing = Callable[[sa.FromClause], Expression]
@@ -22,6 +23,9 @@ def variant_links(
     the rsID elsewhere in scope, then the position likewise. So a third analysis cannot part two
     that agree. `narrowed` picks the only candidates that matter, where these are few.
     """
+    # Trino plans a CTE anew at each use, and a query may use this one a dozen times. So it holds
+    # few joins, and names each of its own parts as seldom as it can.
+    in_force = integers(scope.database.table(scope.uploads_in_force(build))["upload_id"])
     rows, known = candidate.alias("linked"), candidate.alias("known")
     mine = [of_results(candidate, own, rows), *([narrowed(rows)] if narrowed else [])]
     columns = ("variant_key", "kind", "rs", "chrom", "pos", "ref", "alt")
@@ -33,7 +37,7 @@ def variant_links(
     )
 
     def evidence(
-        table: sa.Table, source: sa.FromClause, on: Expression, tier: int
+        table: sa.Table, source: sa.FromClause, on: Expression, tier: Expression | int
     ) -> sa.Select[int, int, int]:
         is_own = of_results(table, own, source)
         query = sa.select(
@@ -43,7 +47,8 @@ def variant_links(
         ).join_from(weak, source, on)
         if narrowed and source is known:
             query = query.where(narrowed(known))
-        return query.where(sa.or_(is_own, source.c.result_id.in_(scope.results_in_force(build))))
+        upload = sa.cast(source.c.result_id // RESULTS_PER_UPLOAD, sa.BigInteger)
+        return query.where(sa.or_(is_own, among(upload, in_force)))
 
     by_rsid, full = weak.c.kind == int(Kind.RSID), known.c.kind == int(Kind.FULL)
     same_site = sa.and_(known.c.chrom == weak.c.chrom, known.c.pos == weak.c.pos)
@@ -54,13 +59,12 @@ def variant_links(
         sa.and_(known.c.ref == weak.c.alt, known.c.alt == weak.c.ref),
     )
     with_alleles = known.c.ref.is_not(None)
+    bare_site = sa.and_(by_rsid, known.c.kind == int(Kind.POSITION))
+    at_site = sa.and_(same_site, sa.or_(sa.and_(full, fits_site), bare_site))
     found = sa.union_all(
         evidence(candidate, known, sa.and_(known.c.rs == weak.c.rs, by_rsid, with_alleles), 0),
         evidence(alias, alias, sa.and_(alias.c.rs == weak.c.rs, by_rsid), 0),
-        evidence(candidate, known, sa.and_(same_site, full, fits_site), 2),
-        evidence(
-            candidate, known, sa.and_(same_site, by_rsid, known.c.kind == int(Kind.POSITION)), 4
-        ),
+        evidence(candidate, known, at_site, sa.case((full, 2), else_=4)),
     ).subquery()
     tiers = (
         sa.select(
@@ -81,12 +85,15 @@ def variant_links(
     )
     # Two variants that one result tells apart must not become one.
     resolved = sa.func.coalesce(links.c.target, rows.c.variant_key)
-    merged = (
-        sa.select(resolved)
+    first, last = sa.func.min(rows.c.variant_key), sa.func.max(rows.c.variant_key)
+    merges = sa.func.max(sa.case((first != last, 1), else_=0)).over(partition_by=resolved)
+    linked = (
+        sa.select(first.label("variant_key"), resolved.label("target"), merges.label("merges"))
         .select_from(rows.outerjoin(links, links.c.variant_key == rows.c.variant_key))
         .where(*mine)
         .group_by(rows.c.result_id, resolved)
-        .having(sa.func.min(rows.c.variant_key) != sa.func.max(rows.c.variant_key))
-        .correlate(None)
+        .having(sa.func.count(links.c.target) > 0)
+        .subquery()
     )
-    return sa.select(links).where(links.c.target.not_in(merged)).cte()
+    kept = sa.select(linked.c.variant_key, linked.c.target).where(linked.c.merges == 0)
+    return kept.distinct().cte()

@@ -83,13 +83,15 @@ class Scope:
             sa.select(frozen.version_id).where(frozen.release_id == releases[self.release])
         )
 
-    def results_in_force(self, build: str | None = None) -> sa.Select[int]:
-        """The ids of the results whose aliases count."""
+    def uploads_in_force(self, build: str | None = None) -> sa.Select[int]:
         uploads = sa.select(version_upload.c.upload_id).join(
             version, version.c.id == version_upload.c.version_id
         )
-        uploads = uploads.where(self.in_force, *([version.c.build == build] if build else []))
-        return sa.select(result.c.id).where(result.c.upload_id.in_(uploads))
+        return uploads.where(self.in_force, *([version.c.build == build] if build else []))
+
+    def results_in_force(self, build: str | None = None) -> sa.Select[int]:
+        """The ids of the results whose aliases count."""
+        return sa.select(result.c.id).where(result.c.upload_id.in_(self.uploads_in_force(build)))
 
     def named(self, *names: Names) -> list[Version]:
         """`NAME` or `NAME@2`, whatever the filters say."""
