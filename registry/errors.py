@@ -33,6 +33,10 @@ class StorageError(RegistryError):
 class UnknownOutcomeError(StorageError):
     """A write that failed as it was being committed, and so may have been stored whole."""
 
+    def __str__(self) -> str:
+        advice = "The change is all there or all absent: `registry history` shows which."
+        return f"{super().__str__()} {advice}"
+
 
 class RegistryWarning(UserWarning):
     """A doubt about a result that is still given."""

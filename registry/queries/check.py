@@ -105,7 +105,7 @@ def _locate(database: Database, snapshot: Snapshot, found: list[Row]) -> None:
     query = sa.select(result.c.id, result.c.locus).where(among(result.c.id, results.values()))
     loci = {row["id"]: row["locus"] for row in database.rows(query)}
     # One counter numbers analyses, versions and uploads, so an id alone says which is meant.
-    owners = {}
+    owners: dict[int, str] = {}
     for one in snapshot.versions.values():
         owners |= dict.fromkeys([one["id"], one["analysis_id"], *one["uploads"]], one["analysis"])
     for index, row in enumerate(found):

@@ -14,7 +14,7 @@ import duckdb
 import pyarrow as pa
 import sqlalchemy as sa
 
-from registry.errors import NotFoundError, RegistryError, StorageError, warn
+from registry.errors import NotFoundError, RegistryError, StorageError, UnknownOutcomeError, warn
 from registry.store.database import Database, Mode, Query, arrow_schema
 
 _DEFAULT_WAIT_SECONDS = 600.0
@@ -89,7 +89,16 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
         cause = getattr(error, "orig", error)
         if isinstance(cause, duckdb.InterruptException):
             raise KeyboardInterrupt from None
-        raise StorageError(f"{path}: {str(cause).splitlines()[0]}") from error
+        message = f"{path}: {str(cause).splitlines()[0].rstrip('.')}."
+        if "checkpoint" in message:
+            # That step comes after the commit, or is the commit.
+            raise UnknownOutcomeError(message) from error
+        raise StorageError(message) from error
+    except RuntimeError as error:
+        # How DuckDB passes on a Ctrl-C during a statement.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _create_whole(path: Path) -> None:
@@ -109,6 +118,8 @@ def _when_free(path: Path, mode: Mode) -> sa.Connection:
         sa.URL.create("duckdb", database=str(path.absolute())),
         connect_args={"read_only": not writing, "config": settings},
         poolclass=sa.NullPool,
+        # Closing rolls back anyway, and after a full disk a ROLLBACK would log a traceback.
+        pool_reset_on_return=None,
     )
     patience = float(os.environ.get("REGISTRY_WAIT", _DEFAULT_WAIT_SECONDS))
     started, told = time.monotonic(), False

@@ -149,17 +149,14 @@ def _parsed(location: str) -> sa.URL:
 def _commit(database: Database) -> None:
     try:
         database.raw.commit()
-    except psycopg.OperationalError:
-        raise UnknownOutcomeError(
-            f"{database.name} failed while committing. The change is either all there or all "
-            "absent: `registry history` shows which."
-        ) from None
+    except psycopg.OperationalError as error:
+        raise UnknownOutcomeError(str(_explained(database.name, error))) from None
 
 
 def _explained(name: str, error: Exception) -> RegistryError:
     cause = " ".join(str(error).partition("\n")[0].split()).rstrip(".")
     if isinstance(error, psycopg.errors.RaiseException):
-        return RegistryError(error.diag.message_primary)
+        return RegistryError(f"{cause}.")
     if isinstance(error, psycopg.errors.InsufficientPrivilege):
         advice = (
             "Only the database's owner can set up a registry in it."
