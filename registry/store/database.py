@@ -1,5 +1,6 @@
 """An open registry: one connection in one transaction, the same on every engine."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -10,6 +11,9 @@ import sqlalchemy as sa
 Query = sa.Select[*tuple[Any, ...]] | sa.CompoundSelect[*tuple[Any, ...]]
 # `sql` is for a user's own query: read-only, and cut off from other files.
 Mode = Literal["read", "sql", "write", "create"]
+
+# The pool would print a traceback for a Ctrl-C that comes while it closes a connection.
+logging.getLogger("sqlalchemy.pool").addHandler(logging.NullHandler())
 
 _ARROW_TYPES: list[tuple[type, pa.DataType]] = [
     (sa.Boolean, pa.bool_()),
