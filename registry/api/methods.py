@@ -45,7 +45,7 @@ def query(
     def method(self: HasLocation, /, *args: _P.args, **kwargs: _P.kwargs) -> pd.DataFrame:
         return data_frame(ask(self._location, service, *args, **kwargs))
 
-    return _documented(method, service)
+    return documented(method, service)
 
 
 def command(
@@ -56,15 +56,16 @@ def command(
     def method(self: HasLocation, /, *args: _P.args, **kwargs: _P.kwargs) -> pd.DataFrame:
         return data_frame(service(self._location, *args, **kwargs))
 
-    return _documented(method, service)
+    return documented(method, service)
 
 
-def _documented(method: _Method, service: Callable[..., Any]) -> _Method:
+def documented(method: _Method, service: Callable[..., Any], rows: bool = True) -> _Method:
     """So that `help` shows the service's arguments and text."""
     functools.update_wrapper(method, service)
-    own, *rest = inspect.signature(service).parameters.values()
+    signature = inspect.signature(service)
+    own, *rest = signature.parameters.values()
     first = own.replace(name="self", annotation=inspect.Parameter.empty)
     vars(method)["__signature__"] = inspect.Signature(
-        [first, *rest], return_annotation=pd.DataFrame
+        [first, *rest], return_annotation=pd.DataFrame if rows else signature.return_annotation
     )
     return method

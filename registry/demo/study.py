@@ -9,11 +9,15 @@ from typing import Any
 import pyarrow as pa
 
 from registry.curation.importing import import_results
+from registry.curation.reweighting import reweight
 from registry.demo.fitting import MAX_EFFECTS, configuration_table, signal_table
 from registry.demo.simulation import COHORTS, simulate
 from registry.errors import ConflictError, NotFoundError, RegistryWarning
 from registry.output.text_formats import write_delimited
+from registry.queries.asking import ask
+from registry.queries.compare import compare
 from registry.queries.scope import Scope
+from registry.reports.writing import File, report
 from registry.store.opening import Location, open_registry, require_writable
 
 # A file of its own, whatever $REGISTRY_DB says: simulated results must not land among real ones.
@@ -22,12 +26,25 @@ STUDY = "simulated demo"
 JOINT = "joint"
 ANCESTRY_FITS = [ancestry.lower() for ancestry in COHORTS]
 MULTI_CAUSAL_LOCUS = "locus3"
-ENUMERATED = "eur_exact"
+ENUMERATED, REWEIGHTED = "eur_exact", "eur_sparse"
+_SPARSE_PRIOR = "bernoulli:rho=0.002,max=3"
 _LABELS = {"study": STUDY, "trait": "simulated trait", "build": "GRCh38", "ld_reference": "true LD"}
 
 
-def store_study(location: Location) -> None:
+def run_demo(location: Location, output: File | None) -> pa.Table:
+    """Store the study, write its report to `output`, and return the rows of `compare`."""
     _refuse_real_registry(location)
+    with warnings.catch_warnings():
+        # A second run stores nothing new, and the report itself says which samples are shared.
+        for expected in (".* already holds these", ".* is not independent evidence"):
+            warnings.filterwarnings("ignore", expected, RegistryWarning)
+        _store_study(location)
+        if output:
+            report(location, JOINT, ANCESTRY_FITS, ENUMERATED, REWEIGHTED, output=output)
+        return ask(location, compare, JOINT, ANCESTRY_FITS)
+
+
+def _store_study(location: Location) -> None:
     loci = simulate()
     fits = {ancestry.lower(): [ancestry] for ancestry in COHORTS} | {JOINT: list(COHORTS)}
     for name, ancestries in fits.items():
@@ -52,11 +69,11 @@ def store_study(location: Location) -> None:
         prior=f"uniform:min=0,max={MAX_EFFECTS}",
         includes="eur",
     )
+    reweight(location, ENUMERATED, _SPARSE_PRIOR, REWEIGHTED, replace=True)
 
 
 def _store(location: Location, table: pa.Table, **options: Any) -> None:
-    with TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* already holds these files", RegistryWarning)
+    with TemporaryDirectory() as folder:
         path = Path(folder, f"simulated.{options['analysis']}.tsv")
         with path.open("wb") as stream:
             write_delimited(table, stream, "\t")

@@ -1,7 +1,7 @@
 """Excel workbooks."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import IO
 
@@ -18,14 +18,19 @@ MAX_CELL_CHARACTERS = 32_767
 _WIDEST_COLUMN = 60
 
 
-def write_workbook(sheets: Mapping[str, pa.Table], stream: IO[bytes]) -> None:
-    """Text is written as text, so no name becomes a formula, a date or a link."""
+def write_workbook(
+    sheets: Mapping[str, pa.Table], stream: IO[bytes], wrapped: Collection[str] = ()
+) -> None:
+    """Text is written as text, so no name becomes a formula, a date or a link. The `wrapped`
+    sheets hold prose."""
     columns = {name: _columns(name, table) for name, table in sheets.items()}
     with xlsxwriter.Workbook(stream, {"constant_memory": True}) as workbook:
         # A fixed date makes equal tables give equal files.
         workbook.set_properties({"created": datetime(2000, 1, 1)})
         bold = workbook.add_format({"bold": True})
+        prose = workbook.add_format({"text_wrap": True, "valign": "top"})
         for name, table in sheets.items():
+            style = prose if name in wrapped else None
             sheet = workbook.add_worksheet(name)
             sheet.freeze_panes(1, 0)
             for index, (header, values) in enumerate(
@@ -42,7 +47,7 @@ def write_workbook(sheets: Mapping[str, pa.Table], stream: IO[bytes]) -> None:
                     if isinstance(value, bool):
                         sheet.write_boolean(number, index, value)
                     elif isinstance(value, str) or (value and not math.isfinite(value)):
-                        sheet.write_string(number, index, str(value))
+                        sheet.write_string(number, index, str(value), style)
                     elif value is not None:
                         sheet.write_number(number, index, value)
 

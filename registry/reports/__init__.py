@@ -1,0 +1,1 @@
+"""Comparison reports and their figures, built on the query services."""

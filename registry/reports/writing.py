@@ -1,0 +1,163 @@
+"""`report` and `plot`."""
+
+import re
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Unpack
+
+from registry import progress
+from registry.errors import NotFoundError, RegistryError, suggestion, warn
+from registry.output.files import replacing
+from registry.queries.finding_sets import SetRequest
+from registry.queries.scope import Names, Scope, Selection
+from registry.readers.genes import read_genes
+from registry.reports import documents
+from registry.reports.evidence import Evidence
+from registry.reports.variants import shown_variants
+from registry.store.opening import Location, open_registry
+from registry.thresholds import DEFAULT_LEVEL
+
+File = str | PathLike[str]
+
+IMAGE_FORMATS = ("svg", "png", "pdf")
+OVERVIEW_FIGURES = ("sizes", "sizes-shared", "size-distribution", "matches", "pips", "pip-classes")
+LOCUS_FIGURES = ("locus-pips", "locus-coverage", "locus-counts")
+_MAX_PLOTTED_LOCI = 50
+_PNG_PIXELS_PER_INCH = 300
+
+
+def report(
+    location: Location | None,
+    /,
+    *analyses: Names,
+    output: File = "report.html",
+    level: float = DEFAULT_LEVEL,
+    target: str | None = None,
+    shared_candidates: bool = False,
+    **selection: Unpack[Selection],
+) -> Path:
+    """Write a report on the first analysis against each other one, and return its path.
+
+    The suffix of `output` chooses HTML (.html), Markdown (.md) or a workbook of tables (.xlsx).
+    """
+    path, request = Path(output).expanduser(), SetRequest(level, target)
+    suffix = path.suffix.lower()
+    if suffix not in (".html", ".htm", ".md", ".xlsx"):
+        raise RegistryError(
+            f"The suffix of {path} chooses the format: .html, .md or .xlsx. "
+            "For a PDF, print the page; for figures, use `registry plot`."
+        )
+    genes = read_genes(Path(file)) if (file := selection.get("genes")) else None
+    scripts = documents.start_bundling() if suffix.startswith(".htm") else None
+    with replacing(path) as stream, open_registry(location) as database:
+        scope = Scope(database, **selection)
+        evidence = Evidence.gather(scope, analyses, request, shared_candidates)
+        progress.report("Writing the report")
+        if suffix == ".xlsx":
+            from registry.reports.supplement import write_supplement
+
+            write_supplement(evidence, genes, stream)
+        elif scripts:
+            stream.write(documents.html(evidence, genes, scripts).encode())
+        else:
+            stream.write(documents.markdown(evidence, genes).encode())
+    return path
+
+
+def plot(
+    location: Location | None,
+    /,
+    *analyses: Names,
+    figure: str | Sequence[str] = (),
+    level: float = DEFAULT_LEVEL,
+    target: str | None = None,
+    shared_candidates: bool = False,
+    **selection: Unpack[Selection],
+) -> dict[str, Any]:
+    """The report's figures as Altair charts, by name: `sizes`, `locus02.pips` and so on.
+
+    `figure` keeps some of sizes, sizes-shared, size-distribution, matches, pips, pip-classes,
+    locus-pips, locus-coverage and locus-counts.
+    """
+    from registry.reports.charts import unvalidated
+    from registry.reports.locus_figures import LocusFigures
+    from registry.reports.overview_figures import overview_figures
+
+    known = (*OVERVIEW_FIGURES, *LOCUS_FIGURES)
+    wanted = [figure] if isinstance(figure, str) else list(figure or known)
+    for name in set(wanted) - set(known):
+        raise NotFoundError(
+            f"There is no figure '{name}'.{suggestion(name, known)} They are: {', '.join(known)}."
+        )
+    if selection.get("genes"):
+        warn("No figure names genes, so --genes adds nothing.")
+    charts = {}
+    with open_registry(location) as database, unvalidated():
+        scope = Scope(database, **selection)
+        evidence = Evidence.gather(scope, analyses, SetRequest(level, target), shared_candidates)
+        if set(wanted) & set(OVERVIEW_FIGURES):
+            charts = {f.name: f.chart() for f in overview_figures(evidence) if f.name in wanted}
+        if set(wanted) & set(LOCUS_FIGURES) and _few_loci(evidence, insisted=not charts):
+            drawn = LocusFigures.of(evidence, shown_variants(evidence, max_points=None))
+            for place, stem in enumerate(_file_stems([one.name for one in evidence.places])):
+                own = (one for one in drawn.figures(place) if f"locus-{one.name}" in wanted)
+                charts |= {f"{stem}.{one.name}": one.chart() for one in own}
+    if not charts:
+        raise NotFoundError("These analyses hold nothing that such a figure could show.")
+    return charts
+
+
+def write_figures(charts: dict[str, Any], output: Path, image_format: str | None) -> list[Path]:
+    """Into the folder `output`. Given `x.svg`: one figure as that file, several as `x.NAME.svg`."""
+    import vl_convert
+
+    named = output.suffix.lower().lstrip(".")
+    if named in IMAGE_FORMATS:
+        if image_format not in (None, named):
+            raise RegistryError(f"--format is {image_format}, but {output} is named as {named}.")
+        paths = [output.with_suffix(f".{name}{output.suffix}") for name in charts]
+        paths, image_format = paths if len(paths) > 1 else [output], named
+    else:
+        image_format = image_format or "svg"
+        paths = [output / f"{name}.{image_format}" for name in charts]
+        try:
+            output.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise RegistryError(f"Cannot make the folder {output}: {error.strerror}.") from None
+    for done, (path, chart) in enumerate(zip(paths, charts.values(), strict=True)):
+        progress.report("Drawing", done, len(paths))
+        spec = chart.to_dict(validate=False)
+        with replacing(path) as stream:
+            if image_format == "svg":
+                stream.write(vl_convert.vegalite_to_svg(spec).encode())
+            elif image_format == "png":
+                stream.write(vl_convert.vegalite_to_png(spec, ppi=_PNG_PIXELS_PER_INCH))
+            else:
+                stream.write(vl_convert.vegalite_to_pdf(spec))
+    return paths
+
+
+def _few_loci(evidence: Evidence, insisted: bool) -> bool:
+    if len(evidence.places) <= _MAX_PLOTTED_LOCI:
+        return True
+    problem = (
+        f"Figures of single loci are drawn for up to {_MAX_PLOTTED_LOCI} at a time, and there are "
+        f"{len(evidence.places):,}. Choose some with --locus."
+    )
+    if insisted:
+        raise RegistryError(problem)
+    warn(problem)
+    return False
+
+
+def _file_stems(names: list[str]) -> list[str]:
+    """Safe in a file name and distinct, also where letter case is ignored."""
+    stems: dict[str, str] = {}
+    for name in names:
+        stem = base = re.sub(r"[^\w.+-]+", "_", name)[:100].strip("._-") or "locus"
+        number = 1
+        while stem.casefold() in stems:
+            stem = f"{base}_{(number := number + 1)}"
+        stems[stem.casefold()] = stem
+    return list(stems.values())
