@@ -1,7 +1,7 @@
 """Coverage and credible sets from a joint posterior. Variants are ordinals 0..m-1."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -10,10 +10,13 @@ from registry.arrays import Floats, Integers
 from registry.maths import effect_search, listed_search
 from registry.maths.configurations import Configurations
 from registry.maths.search import UNITS, best_of, ranked, smallest_set
+from registry.maths.signal_bound import rules_out, signal_groups
 from registry.thresholds import LEVEL_TOLERANCE
 
 # Up to this size the search needs no better start than the greedy set.
 _FEW_MEMBERS = 8
+# Past this size, bounding each signal costs more than it is likely to prove.
+_MANY_MEMBERS = 500
 
 
 @dataclass(frozen=True)
@@ -68,14 +71,16 @@ class ListedConfigurations:
         needed = _needed(level) * UNITS
         candidates = listed_search.ListedCandidates.of(self.configurations, self._masses, self.m)
         best = greedy = listed_search.greedy_any(candidates, needed)
-        reached, minimal = greedy.mass >= needed, False
+        reached, minimal, too_few = greedy.mass >= needed, False, None
         if reached and len(greedy.members) > _FEW_MEMBERS:
-            others = listed_search.one_signal_sets(
-                self.configurations, self._masses, self.m, needed
-            )
-            best = best_of([greedy, *others])
+            listed, masses = self.configurations, self._masses
+            scores = listed_search.signal_scores(listed, masses, self.m)
+            best = best_of([greedy, *listed_search.one_signal_sets(listed, masses, scores, needed)])
+            if len(best.members) <= _MANY_MEMBERS:
+                signals = signal_groups(listed, masses, scores)
+                too_few = partial(rules_out, listed, masses, signals, needed)
         if reached:
-            best, minimal = smallest_set(candidates, best, needed)
+            best, minimal = smallest_set(candidates, best, needed, too_few)
         if best is not greedy:
             chosen = candidates.keep(np.isin(candidates.variants, best.members))
             best = listed_search.greedy_any(chosen, np.inf)

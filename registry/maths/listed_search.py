@@ -106,12 +106,10 @@ def any_prefixes(configurations: Configurations, masses: Floats, m: int, order: 
     return np.cumsum(group_sums(first, masses, len(order) + 1)[:-1])
 
 
-def one_signal_sets(
-    configurations: Configurations, masses: Floats, m: int, needed: float
-) -> list[Choice]:
-    """Greedy choice spreads over all signals, where covering one of them may take fewer members.
+def signal_scores(configurations: Configurations, masses: Floats, m: int) -> Floats:
+    """Each member of the best configuration stands for a signal: the variants that it displaces.
 
-    Each member of the best configuration stands for a signal: the variants that it displaces.
+    A row per signal, with the mass that each variant loses once that member is causal.
     """
     rows, holders = configurations.rows, configurations.members
     pips = configurations.pips(masses, m)
@@ -122,13 +120,21 @@ def one_signal_sets(
         scores[lead] = pips[lead]
         return scores
 
+    leads = holders[rows == np.argmax(masses * (configurations.sizes > 0))]
+    return np.array([displaced(lead) for lead in np.sort(leads)[:_SIGNALS_TRIED]])
+
+
+def one_signal_sets(
+    configurations: Configurations, masses: Floats, starts: Floats, needed: float
+) -> list[Choice]:
+    """Greedy choice spreads over all signals, where covering one of them may take fewer members."""
+    rows, holders, m = configurations.rows, configurations.members, starts.shape[1]
+
     def sole_mass(members: Integers) -> Floats:
         inside = np.isin(np.arange(m), members).astype(np.float64)
         others = configurations.member_sums(inside)[rows] - inside[holders]
         return group_sums(holders, masses[rows] * (others == 0), m)
 
-    leads = holders[rows == np.argmax(masses * (configurations.sizes > 0))]
-    starts = map(displaced, np.sort(leads)[:_SIGNALS_TRIED])
     return reranked(starts, partial(any_prefixes, configurations, masses, m), sole_mass, needed)
 
 

@@ -21,7 +21,7 @@ _SEARCHABLE_SIZE = 64
 _RERANKINGS = 8
 _NODE_WORK = 3000
 # A smaller improvement in coverage is rounding.
-_IMPROVEMENT = 1e-12 * UNITS
+IMPROVEMENT = 1e-12 * UNITS
 
 
 class Candidates(Protocol):
@@ -95,16 +95,26 @@ def reranked(
     return list(choices.values())
 
 
-def smallest_set(candidates: Candidates, start: Choice, needed: float) -> tuple[Choice, bool]:
-    """Improve on a set that reaches `needed`. Also tells whether no smaller set can reach it."""
+def smallest_set(
+    candidates: Candidates,
+    start: Choice,
+    needed: float,
+    rules_out: Callable[[int], bool] | None = None,
+) -> tuple[Choice, bool]:
+    """Improve on a set that reaches `needed`. Also tells whether no smaller set can reach it.
+
+    `rules_out` may prove that a size is too small, which saves searching it.
+    """
     best = start
     search = _Search(_WORK_LIMIT if len(start.members) <= _SEARCHABLE_SIZE else _BRIEF_LIMIT)
-    while smaller := search.find(candidates, len(best.members) - 1, needed, first=True):
+    while not (rules_out and rules_out(len(best.members) - 1)):
+        if not (smaller := search.find(candidates, len(best.members) - 1, needed, first=True)):
+            break
         best = smaller
     if search.gave_up:
         return best, False
     refining = _Search(_BRIEF_LIMIT)
-    better = refining.find(candidates, len(best.members), best.mass + _IMPROVEMENT, first=False)
+    better = refining.find(candidates, len(best.members), best.mass + IMPROVEMENT, first=False)
     return better or best, True
 
 
@@ -141,7 +151,7 @@ class _Search:
                 if len(taken) and masses[len(taken) - 1] >= needed:
                     chosen = np.array([*members, *node.variants[taken]], np.int64)
                     found = Choice(chosen, masses[len(taken) - 1])
-                    needed = found.mass + _IMPROVEMENT
+                    needed = found.mass + IMPROVEMENT
                 continue
             best = int(node.gains.argmax())
             stack.append((node, best, members, mass))

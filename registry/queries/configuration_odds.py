@@ -66,7 +66,7 @@ def _table(results: pa.Table, found: list[_Sides], labels: list[str]) -> pa.Tabl
     rows = with_columns(placed(results, rows), result_id=rows["result_id"])
     label = labels[int(unlisted.sum(axis=0).argmax())]
     needs = "it was not evaluated or not listed, so its probability is unknown, not 0"
-    rows = able_results(rows, ~unlisted.any(axis=1), f"posterior for {label}", needs)
+    rows = able_results(rows, ~unlisted[:, 0] & ~unlisted[:, 1], f"posterior for {label}", needs)
     logs = np.array([sides for _, sides in found if all(side is not None for side in sides)])
     prior, bf, posterior = _ratios(logs.reshape(-1, 2, 3))
     own = np.searchsorted(integers(results["id"]), integers(rows["result_id"]))

@@ -78,7 +78,7 @@ def _ordinals(scope: Scope, results: pa.Table, ids: Sequence[str]) -> dict[int, 
         ordinals[result_id] = follow(integers(near["ordinal"]), find_rows(near, wanted))
     # The rest may be known by an alias, which takes several queries each.
     best = np.max([np.full(len(ids), -1), *ordinals.values()], axis=0)
-    for index in np.flatnonzero(best < 0):
+    for index in np.flatnonzero(best < 0).tolist():
         found = find_variant(scope, scope.named(results["analysis"][0].as_py()), ids[index])
         found = found.filter(np.isin(integers(found["result_id"]), own))
         if not len(found):

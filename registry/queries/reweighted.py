@@ -94,7 +94,8 @@ class NewPrior:
         labels = {field.name: self.parent.labels[field.name] for field in fields(Labels)}
         if self.options.prior and not is_one_causal(self.options.prior):
             labels["model"] = "multi"
-        return Labels(**labels | {"ancestry": labels["ancestry"] or UNKNOWN_ANCESTRY})
+        labels["ancestry"] = labels["ancestry"] or UNKNOWN_ANCESTRY
+        return Labels(**labels)
 
     @cached_property
     def _given_weights(self) -> SideTable | None:
