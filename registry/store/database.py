@@ -40,6 +40,8 @@ def arrow_schema(source: Query | sa.Table) -> pa.Schema:
 
 
 class Database(ABC):
+    compiler: type[sa.sql.compiler.SQLCompiler] | None = None  # where the dialect's own is amiss
+
     def __init__(self, connection: sa.Connection, name: str) -> None:
         self.connection = connection
         self.name = name  # for messages: never holds a password
@@ -90,4 +92,5 @@ class Database(ABC):
         kind: Any = type(self.connection.dialect)
         dialect = kind(paramstyle="named")
         dialect._backslash_escapes = False
+        dialect.statement_compiler = self.compiler or dialect.statement_compiler
         return str(query.compile(dialect=dialect, compile_kwargs={"literal_binds": True}))

@@ -3,8 +3,12 @@
 import contextlib
 
 import pytest
+import sqlalchemy as sa
 
 from registry import RegistryError
+from registry.content import SLOTS_PER_RESULT
+from registry.store.expressions import result_of
+from registry.store.opening import open_registry
 from registry.store.views import VIEWS
 from tests.helpers import records, store
 
@@ -69,3 +73,10 @@ def test_the_views_agree_with_the_commands(study):
         "select sum(probability) as total from signal_probabilities group by analysis, locus, signal"
     )
     assert list(sums.total) == pytest.approx([1] * len(sums))
+
+
+def test_ids_past_the_precision_of_a_double_still_divide_exactly(db):
+    result_id = 2**50 + 1
+    last_slot = sa.literal((result_id + 1) * SLOTS_PER_RESULT - 1, sa.BigInteger)
+    with open_registry(db) as database:
+        assert database.rows(sa.select(result_of(last_slot).label("id"))) == [{"id": result_id}]

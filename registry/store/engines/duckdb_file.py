@@ -13,6 +13,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 import sqlalchemy as sa
+from duckdb_sqlalchemy import DuckDBCompiler
 
 from registry.errors import NotFoundError, RegistryError, StorageError, UnknownOutcomeError, warn
 from registry.store.database import Database, Mode, Query, arrow_schema
@@ -31,7 +32,15 @@ _SEALED = {"enable_external_access": False, "temp_directory": ""}
 _BUSY = ("Could not set lock", "different configuration", "used by another process")
 
 
+class _Compiler(DuckDBCompiler):
+    def visit_floordiv_binary(self, binary: Any, operator: Any, **options: Any) -> str:
+        # The dialect would divide as doubles, which lose the last digits of a large id.
+        return " // ".join(self.process(side, **options) for side in (binary.left, binary.right))
+
+
 class DuckDBFile(Database):
+    compiler = _Compiler
+
     def table(self, query: Query) -> pa.Table:
         # Literals, because one bound parameter makes DuckDB import pandas.
         found = self.raw.execute(self.literal_sql(query)).to_arrow_table()
