@@ -12,6 +12,7 @@ from registry.errors import RegistryError
 from registry.ingest.options import File, ImportOptions
 from registry.ingest.staging import Staged, Staging
 from registry.queries.counts import content_counts
+from registry.queries.joint_results import some_results
 from registry.queries.loading import in_portions
 from registry.queries.reweighted import NewPrior, load_parent
 from registry.queries.scope import Scope, Selection
@@ -45,13 +46,10 @@ def reweight(
     options.check()
     with Staging() as staging:
         with open_registry(location) as database:
-            scope = Scope(database, **selection)
-            (parent,) = scope.versions(analysis)
+            parent, results = some_results(Scope(database, **selection), analysis)
             if as_ == parent.analysis:
                 raise RegistryError(f"{as_} stays as it is. Give --as another name.")
-            new, results = NewPrior(parent, options, keep_weights), scope.results([parent])
-            if not len(results):
-                raise RegistryError(f"{analysis} has no locus in {scope.locus}.")
+            new = NewPrior(parent, options, keep_weights)
             new.check(results)
             portions = in_portions(results, "Re-weighting")
             staging.add((new.read(load_parent(database, ids)) for ids in portions), new.options, {})

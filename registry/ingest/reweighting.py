@@ -23,13 +23,12 @@ from registry.content import PIP_SLOT, SLOTS_PER_RESULT, Content
 from registry.errors import RegistryError
 from registry.identity import Kind, rsids
 from registry.maths.configurations import Configurations
-from registry.maths.count_priors import known_log_counts, parse_prior
+from registry.maths.count_priors import ONE_CAUSAL, count_spec, known_log_counts, parse_prior
 from registry.maths.evidence import LN10, Evidence, evidence_of, reweighted_signal
 from registry.maths.posteriors import Posteriors
 from registry.records import Batch
 from registry.thresholds import LEVEL_TOLERANCE, MIN_PURITY
 
-ONE_CAUSAL = "fixed:k=1"
 # Flags that are about the variants, and so outlast the posterior.
 _LASTING_FLAGS = ("dummy_coordinates", "many_unmatched")
 _COPIED = ("chrom", "pos", "ref", "alt", "z", "beta", "se", "frequency", "log_bf")
@@ -86,7 +85,7 @@ class Reweighting:
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """What the result says of itself, and its tables."""
         single = result["default_target"] == "single"
-        spec = self.spec or result["prior"] or (ONE_CAUSAL if single else None)
+        spec = self.spec or count_spec(result)
         as_list = self.listed_prior or not is_one_causal(self.spec or ONE_CAUSAL)
         if result["joint"] == "configurations" or (single and as_list):
             evidence = evidence_of(posteriors, row)

@@ -12,6 +12,7 @@ from registry.errors import RegistryError, suggestion
 from registry.maths.configurations import log_or_minus_infinity, log_sum
 from registry.thresholds import SUM_FLAG_TOLERANCE
 
+ONE_CAUSAL = "fixed:k=1"
 # Per family: an example, the required keys and the optional ones.
 _FAMILIES: dict[str, tuple[str, tuple[str, ...], tuple[str, ...]]] = {
     "fixed": ("fixed:k=2", ("k",), ()),
@@ -80,6 +81,11 @@ class Prior:
             return np.where(counts == m, 0, -np.inf)
         odds = counts.astype(np.float64) * (math.log(rho) - math.log1p(-rho))
         return log_binomials(m, highest) + odds
+
+
+def count_spec(result: dict[str, Any]) -> str | None:
+    """The prior of a row of `result`. A single-causal model states its count by itself."""
+    return result["prior"] or (ONE_CAUSAL if result["default_target"] == "single" else None)
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ import numpy as np
 from registry.arrays import Floats, Integers, column, floats
 from registry.errors import RegistryError
 from registry.maths.configurations import Configurations, log_or_minus_infinity, log_sum
-from registry.maths.count_priors import known_log_counts
+from registry.maths.count_priors import count_spec, known_log_counts
 from registry.maths.posteriors import Posteriors
 
 LN10 = math.log(10)
@@ -47,7 +47,7 @@ def evidence_of(posteriors: Posteriors, row: int) -> Evidence:
         inclusion = floats(rows["prior_inclusion"])
         inclusion = np.where(np.isnan(inclusion), result["prior_inclusion"] or np.nan, inclusion)
         log_prior = log_or_minus_infinity(inclusion)
-    log_counts = known_log_counts(result["prior"], result["candidates"])
+    log_counts = known_log_counts(count_spec(result), result["candidates"])
     log_posterior, null = log_or_minus_infinity(probability), np.flatnonzero(listed.sizes == 0)
 
     against_null = bool((log_bf < np.inf).all())

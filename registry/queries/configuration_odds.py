@@ -13,7 +13,7 @@ from registry.maths.configurations import log_sum
 from registry.maths.evidence import LN10, Evidence, evidence_of
 from registry.maths.posteriors import Posteriors
 from registry.queries.configurations import NEEDS_LIST, NULL
-from registry.queries.joint_results import able_results, holding, placed, split_ids
+from registry.queries.joint_results import able_results, holding, placed, some_results, split_ids
 from registry.queries.loading import in_portions, load_content
 from registry.queries.scope import Names, Scope, Selection, flattened
 from registry.store.database import Database
@@ -40,7 +40,7 @@ def odds(
     if (counts is None) == (a is None) or (a is None) != (b is None):
         raise RegistryError("Give two configurations, such as A,B and C, or --counts, not both.")
     scope = Scope(database, **selection)
-    results = scope.results(scope.versions(analysis))
+    _, results = some_results(scope, analysis)
     able = booleans(results["configuration_mass"].is_valid())
     able |= booleans(pc.equal(results["default_target"], "single"))
     results = able_results(
@@ -57,10 +57,10 @@ def odds(
             raise RegistryError("Name a variant in at least one of the configurations.")
         labels = [",".join(side) or NULL for side in sides]
         found = list(_of_configurations(scope, results, sides))
-    return _table(results, found, labels)
+    return _table(results, found, labels, counts is not None)
 
 
-def _table(results: pa.Table, found: list[_Sides], labels: list[str]) -> pa.Table:
+def _table(results: pa.Table, found: list[_Sides], labels: list[str], of_counts: bool) -> pa.Table:
     unlisted = np.array([[side is None for side in sides] for _, sides in found]).reshape(-1, 2)
     rows = pa.table({"result_id": pa.array([own for own, _ in found], pa.int64())})
     rows = with_columns(placed(results, rows), result_id=rows["result_id"])
@@ -70,6 +70,7 @@ def _table(results: pa.Table, found: list[_Sides], labels: list[str]) -> pa.Tabl
     logs = np.array([sides for _, sides in found if all(side is not None for side in sides)])
     prior, bf, posterior = _ratios(logs.reshape(-1, 2, 3))
     own = np.searchsorted(integers(results["id"]), integers(rows["result_id"]))
+    gaps = booleans(pc.invert(results["exhaustive"])) | booleans(results["members_only"])
     columns: dict[str, Any] = {}
     for name, values in zip(_PARTS, (prior, bf, posterior), strict=True):
         with np.errstate(over="ignore"):
@@ -82,7 +83,7 @@ def _table(results: pa.Table, found: list[_Sides], labels: list[str]) -> pa.Tabl
         b=pa.repeat(labels[1], len(rows)),
         **columns,
         # A count's Bayes factor is a sum over its list, whereas a configuration's is its own.
-        approximate=booleans(pc.invert(results["exhaustive"]))[own] & labels[0].startswith("k="),
+        approximate=gaps[own] & of_counts,
     )
 
 
@@ -130,7 +131,7 @@ def _count(evidence: Evidence, k: int) -> Floats | None:
     if not own.any():
         return _ruled_out(evidence, k)
     log_bf = evidence.log_bf[own][0] if k == 0 else np.nan
-    if k and prior > -np.inf:
+    if k and prior > -np.inf and not np.isnan(evidence.log_prior[own]).any():
         allowed = own & (evidence.log_prior > -np.inf)
         log_bf = log_sum((evidence.log_bf + evidence.log_prior)[allowed]) - prior
     return np.array([prior, log_bf, log_sum(evidence.log_posterior[own])])

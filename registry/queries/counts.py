@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from registry.arrays import Floats, booleans, floats, integers, nullable, starts_of
 from registry.content import Content
 from registry.errors import RegistryError
-from registry.maths.count_priors import known_log_counts, log_binomials, parse_prior
+from registry.maths.count_priors import count_spec, known_log_counts, log_binomials, parse_prior
 from registry.queries.joint_results import able_results, placed
 from registry.queries.scope import Scope, Selection
 from registry.store.database import Database
@@ -102,10 +102,10 @@ def _count_rows(results: pa.Table, sums: pa.Table) -> pa.Table:
     sizes, known = integers(sums["k"]), np.stack([floats(sums[n]) for n in ("posterior", "listed")])
     parts = [np.empty((6, 0))]
     for row, result in enumerate(
-        results.select(["prior", "candidates", "configuration_mass"]).to_pylist()
+        results.select(["prior", "default_target", "candidates", "configuration_mass"]).to_pylist()
     ):
         own, m = slice(*offsets[row : row + 2]), result["candidates"]
-        before = _count_prior(result["prior"], m, int(sizes[own].max()))
+        before = _count_prior(count_spec(result), m, int(sizes[own].max()))
         k = np.arange(len(before))
         after = np.full((2, len(k)), np.nan if result["configuration_mass"] is None else 0.0)
         after[0, before == 0] = 0

@@ -9,7 +9,7 @@ from registry.arrays import Integers, floats
 from registry.errors import RegistryError
 from registry.identity import names
 from registry.maths.posteriors import Posteriors
-from registry.queries.joint_results import holding, placed, split_ids
+from registry.queries.joint_results import holding, placed, some_results, split_ids
 from registry.queries.listings import require_pips
 from registry.queries.scope import Names, Scope, Selection, flattened
 from registry.queries.sets import BASES
@@ -36,7 +36,7 @@ def coverage(
     `p_any_high` bound `p_any` where configurations are unlisted or only PIPs are known.
     """
     scope = Scope(database, **selection)
-    results = scope.results(scope.versions(analysis))
+    _, results = some_results(scope, analysis)
     require_pips(results)
     ids = split_ids(database, results, flattened(variants))
     if not ids:

@@ -19,6 +19,18 @@ from registry.queries.variant import find_variant
 from registry.store.database import Database
 from registry.store.expressions import among, of_results
 from registry.store.schema import candidate
+from registry.store.versions import Version
+
+
+def some_results(scope: Scope, analysis: str) -> tuple[Version, pa.Table]:
+    """One analysis and its results, for a question that has no answer without any."""
+    (version,) = scope.versions(analysis)
+    results = scope.results([version])
+    if not len(results):
+        raise NotFoundError(
+            f"{analysis} has no locus in {scope.locus}. `registry loci` lists its own."
+        )
+    return version, results
 
 
 def able_results(results: pa.Table, able: Booleans, what: str, needs: str) -> pa.Table:

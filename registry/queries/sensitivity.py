@@ -33,7 +33,7 @@ from registry.maths.credible_sets import (
 )
 from registry.queries.counts import content_counts
 from registry.queries.finding_sets import NO_SETS, SetRequest
-from registry.queries.joint_results import placed
+from registry.queries.joint_results import placed, some_results
 from registry.queries.listings import checked_probability
 from registry.queries.loading import in_portions
 from registry.queries.reweighted import NewPrior, load_parent
@@ -71,11 +71,7 @@ def sensitivity(
     if target not in (None, *JOINT_TARGETS):
         raise RegistryError(f"--target is any or all here; not '{target}'.")
     request, floor = SetRequest(level, target), checked_probability("--min-pip", min_pip)
-    scope = Scope(database, **selection)
-    (parent,) = scope.versions(analysis)
-    results = scope.results([parent])
-    if not len(results):
-        raise RegistryError(f"{analysis} has no locus in {scope.locus}.")
+    parent, results = some_results(Scope(database, **selection), analysis)
     options = ImportOptions(
         parent.analysis, weights=weights, configuration_prior=configuration_prior
     )

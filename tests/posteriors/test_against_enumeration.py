@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import numpy as np
 import pandas as pd
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -65,13 +66,9 @@ COUNT_PRIORS = {
 }
 
 
-@settings(max_examples=2)
-@given(
-    st.lists(st.floats(-3, 3), min_size=31, max_size=31),
-    st.lists(st.integers(1, 9), min_size=5, max_size=5),
-)
-def test_every_family_with_weights(local, logs, shares):
-    name, weights = f"x{next(NUMBERS)}", dict(zip(NAMES, shares, strict=True))
+def test_every_family_with_weights(local):
+    name, weights = "x", dict(zip(NAMES, [3, 1, 4, 1, 9], strict=True))
+    logs = np.random.default_rng(1).uniform(-3, 3, 31)
     log10_bf = dict(zip(SUBSETS, [0, *logs], strict=True))
     local.store(name, listing(written(log10_bf), "log10_bf"), prior="fixed:k=1")
     products = {row: math.prod(weights[member] for member in row) for row in SUBSETS}

@@ -135,6 +135,13 @@ def test_bayes_factors_past_the_range_of_a_double(tools, shell):
     assert [row["pip_shift"] for row in shifts] == approx([0] * 5, abs=4e-4)
 
 
+def test_the_view_spells_configurations_as_the_command_does(tools):
+    columns = ["rank", "configuration", "probability", "log10_bf"]
+    query = f"select {', '.join(columns)} from configurations where analysis = 'dap_EUR' order by 1"
+    listed = [{name: row[name] for name in columns} for row in tools.configurations("dap_EUR")]
+    assert tools.sql(query) == listed
+
+
 def test_counts_from_cred_files_alone(tools):
     assert by(tools.counts("sim1"), "k", "posterior") == {
         **{0: 0, 1: 0.261508, 2: 0.738492},

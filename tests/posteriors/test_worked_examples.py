@@ -123,6 +123,8 @@ def test_coverage_of_each_kind_of_result(caller):
     assert values(caller.coverage("single", "A")[0], *names) == approx([0.6] * 5)
     assert caller.sets("single", target="all")[0]["coverage"] == approx(0.96)
     assert caller.odds("single", "A", "B")[0]["posterior_odds"] == approx(0.6 / 0.36)
+    assert by(caller.counts("single"), "k", "posterior") == approx({0: 0, 1: 0.96})
+    assert values(caller.odds("single", counts=[2, 1])[0], *ODDS) == [None, 0, 0]
     for command in (caller.counts, caller.configurations, lambda x: caller.odds(x, "A", "B")):
         with pytest.raises(RegistryError, match="effects has no"):
             command("effects")
@@ -139,6 +141,7 @@ def test_variants_lead_to_their_locus(caller):
         (["1:100"], {}, "may be 1:100:A:G and 1:100:A:T"),
         (["2:5", "rs1"], {}, "No one locus"),
         (["2:5"], {"locus": "a"}, "No locus that was asked about"),
+        (["2:5"], {"locus": "9:1-2"}, "has no locus in 9:1-2"),
         (["rs9"], {}, "lists the variant rs9"),
         ([","], {}, "at least one"),
     ]:
