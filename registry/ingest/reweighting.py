@@ -90,7 +90,7 @@ class Reweighting:
         if result["joint"] == "configurations" or (single and as_list):
             evidence = evidence_of(posteriors, row)
             rows = _configurations(evidence, spec, result["candidates"])
-            head = {"prior": spec, "pip_from": "configurations"}
+            head: dict[str, Any] = {"prior": spec, "pip_from": "configurations"}
             return head | {"offset_bf": not evidence.against_null}, {"configurations": rows}
         if result["default_target"] not in ("single", "signal") and result["status"] == "ok":
             raise RegistryError(
