@@ -122,7 +122,7 @@ def compare(
 @command(
     "registry shifts eur joint --locus locus02",
     brief="locus trait variant quantity signal_a signal_b pip_a pip_b status_a status_b pip_shift "
-    "odds_a odds_b odds_ratio prior_odds_ratio gene in_set_a in_set_b",
+    "odds_a odds_b odds_ratio prior_odds_ratio inclusion_bf_ratio gene in_set_a in_set_b",
     selection=True,
 )
 def shifts(

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from registry.arrays import Booleans, booleans, integers, joined
 from registry.errors import ConflictError, warn
-from registry.ingest.prepare import FLAG_MEANINGS
+from registry.ingest.flags import FLAG_MEANINGS
 from registry.ingest.reading import LONE_LOCUS
 from registry.ingest.staging import Staged
 from registry.store.database import Database
@@ -154,7 +154,9 @@ def _new_loci(name: str, results: pa.Table, held: list[dict[str, Any]]) -> Boole
             f"{clash['file']}. Name a new locus with --locus, or use --replace."
         )
     # A table that came alone was not named after its file, but is the same table among others.
-    lone = pa.array([row["source_digest"] for row in held if row["locus"] == LONE_LOCUS], pa.string())
+    lone = pa.array(
+        [row["source_digest"] for row in held if row["locus"] == LONE_LOCUS], pa.string()
+    )
     return booleans(rows.is_null()) & ~booleans(pc.is_in(results["source_digest"], lone))
 
 

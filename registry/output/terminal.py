@@ -51,6 +51,9 @@ def terminal_lines(table: pa.Table, width: int, brief: Sequence[str] = ()) -> It
         yield from grid.lines(width) if grid.fits(width) else _records(columns, width)
         return
     rows = {name: table[name].to_pylist() for name in names}
+    for name in rows.keys() & {"status_a", "status_b"}:
+        # A PIP beside it says as much.
+        rows[name] = [None if status == "analysed" else status for status in rows[name]]
     sections: dict[tuple[str, ...], list[int]] = {}
     sides = [
         table[name].to_pylist()

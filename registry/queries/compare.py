@@ -31,7 +31,8 @@ from registry.queries.finding_sets import SetRequest
 from registry.queries.keyed import Keys, matching_rows
 from registry.queries.pairing import Pair, shared_samples
 from registry.queries.scope import Names, Scope, Selection, flattened
-from registry.queries.signal_pairs import SignalPairs, pair_signals, pip_layers
+from registry.queries.shared_sums import pip_layers
+from registry.queries.signal_pairs import SignalPairs, pair_signals
 from registry.store.database import Database
 from registry.thresholds import DEFAULT_LEVEL, MIN_SHARED_MASS, MIN_SIMILARITY
 

@@ -25,7 +25,8 @@ from registry.maths.grouping import linked_groups
 from registry.queries.finding_sets import SetRequest
 from registry.queries.pairing import Pair, Side
 from registry.queries.scope import Scope
-from registry.queries.signal_pairs import SideSets, SignalPairs, pair_signals
+from registry.queries.shared_sums import SideSets
+from registry.queries.signal_pairs import SignalPairs, pair_signals
 from registry.thresholds import MIN_PURITY
 
 # Sums differ in their last bits from engine to engine, which must not decide between equals.

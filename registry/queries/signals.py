@@ -31,8 +31,8 @@ from registry.queries.finding_sets import SetRequest
 from registry.queries.keyed import Keying, Keys, matching_rows
 from registry.queries.pairing import Pair, Side, common_build, sides_of
 from registry.queries.scope import Names, Scope, Selection
+from registry.queries.shared_sums import layer_overlap
 from registry.queries.signal_groups import DIGITS, SignalGroups, group_signals
-from registry.queries.signal_pairs import layer_overlap
 from registry.store.database import Database
 from registry.store.expressions import among, of_results
 from registry.store.schema import candidate, signal

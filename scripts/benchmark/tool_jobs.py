@@ -137,16 +137,14 @@ def configurations(bench: Bench) -> None:
             theirs,
             5,
         )
-    ours, _ = timed(
-        lambda: registry.reweight("run0", prior="uniform:min=2,max=3", name=next(names))
-    )
+    ours, _ = timed(lambda: registry.reweight("run0", prior="uniform:min=2,max=3", as_=next(names)))
     within("re-weighting them", ours, "the same", theirs, 5)
     db = bench.fresh("finemap.duckdb")
     for job, cost in {
         "import": bench.store(db, runs, "all", "--prior", labels["prior"]),
         "`any` sets": method(db, "sets", target="any", level=0.99, repeats=1),
         "re-weighting": method(
-            db, "reweight", "all", prior="uniform:min=2,max=3", name="new", repeats=1
+            db, "reweight", "all", prior="uniform:min=2,max=3", as_="new", repeats=1
         ),
     }.items():
         at_most(f"{job} of {len(runs)} such loci", cost, (cost.peak or 0) / GIB, 2, "GiB")

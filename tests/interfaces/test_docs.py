@@ -11,7 +11,7 @@ import typer
 
 from registry import Registry
 from registry.cli import app
-from registry.ingest.prepare import FLAG_MEANINGS
+from registry.ingest.flags import FLAG_MEANINGS
 from registry.store.views import VIEWS
 from scripts.command_reference import PAGE, reference
 from tests.helpers import cli
