@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from registry.arrays import Booleans, integers
+from registry.arrays import Booleans, booleans, factorise, integers
 from registry.identity import BOTH_ORDERS
 from registry.queries.keyed import Keying
 from registry.queries.pairing import Pair, Side
@@ -85,19 +85,29 @@ def _distinct_variants(
     if region:
         is_wanted = sa.and_(is_wanted, region.holds(listed))
     exact = sa.case((listed.c.orientation >= BOTH_ORDERS, listed.c.orientation), else_=0)
-    query = (
-        sa.select(
-            listed.c.key,
-            result.c.trait,
-            sa.func.max(listed.c.orientation).label("orientation"),
-            sa.func.max(listed.c.pip).label("pip"),
-            sa.func.max(sa.case((is_wanted, 1), else_=0)).label("wanted"),
-        )
-        .join_from(listed, result, result.c.id == listed.c.result_id)
-        .group_by(listed.c.key, result.c.trait, exact)
+    values: dict[str, Expression] = {
+        "orientation": listed.c.orientation,
+        "pip": listed.c.pip,
+        "wanted": sa.case((is_wanted, 1), else_=0),
+    }
+    query = sa.select(listed.c.key, result.c.trait).join_from(
+        listed, result, result.c.id == listed.c.result_id
     )
+    if _may_repeat_variants(results):
+        values = {name: sa.func.max(value) for name, value in values.items()}
+        query = query.group_by(listed.c.key, result.c.trait, exact)
+    query = query.add_columns(*(value.label(name) for name, value in values.items()))
     # With no other side to want a variant, the rest are of no use.
     return (query.where(is_wanted) if wanted is None else query).subquery()
+
+
+def _may_repeat_variants(results: pa.Table) -> bool:
+    """Windows mostly lie apart, and then grouping, which is most of the work, is not needed."""
+    if results["start_pos"].null_count or booleans(results["has_weak_ids"]).any():
+        return True
+    windows = results.sort_by([("chrom", "ascending"), ("start_pos", "ascending")])
+    touching = integers(windows["start_pos"])[1:] <= integers(windows["end_pos"])[:-1]
+    return bool((touching & (np.diff(factorise(windows["chrom"])[0]) == 0)).any())
 
 
 def _class_of(rows: sa.Subquery) -> Expression:

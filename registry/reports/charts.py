@@ -11,7 +11,7 @@ from altair.utils.schemapi import debug_mode
 
 from registry.reports.wording import Row
 
-INK, FAINT, ACCENT, WARM = "#1f2933", "#aab2bb", "#0072b2", "#d55e00"
+INK, MUTED, FAINT, ACCENT, WARM = "#1f2933", "#566270", "#aab2bb", "#0072b2", "#d55e00"
 # Okabe and Ito's colours for signals and Paul Tol's for analyses: both suit colour-blind readers.
 SIGNAL_COLOURS = (ACCENT, WARM, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _ANALYSIS_COLOURS = (
@@ -34,9 +34,10 @@ CONFIG: dict[str, Any] = {
     "header": {**_TEXT, "labelFontSize": 12, "labelFontWeight": "bold", "labelPadding": 6},
     "title": {
         **{"anchor": "start", "frame": "group", "color": INK, "fontSize": 13, "limit": 290},
-        **{"subtitleColor": "#566270", "subtitleFontSize": 11, "offset": 8},
+        **{"subtitleColor": MUTED, "subtitleFontSize": 11, "offset": 8},
     },
 }
+SIDE = 268  # of a panel: three fit across the page
 _PANELS_ACROSS = 3
 
 
@@ -70,6 +71,21 @@ class Figure:
 
 def analysis_scale(names: Sequence[str]) -> alt.Scale:
     return alt.Scale(domain=list(names), range=list(islice(cycle(_ANALYSIS_COLOURS), len(names))))
+
+
+def pair_title(names: Sequence[str], *subtitle: str) -> alt.Title:
+    return alt.Title(" and ".join(names), subtitle=list(subtitle) or alt.Undefined)
+
+
+def guide(chart: alt.Chart, **ends: Any) -> Any:
+    """One dashed line, however many rows the chart has."""
+    line = chart.transform_aggregate(rows="count()").mark_rule(color=MUTED, strokeDash=[4, 3])
+    return line.encode(**ends)
+
+
+def diagonal(data: str, low: float, high: float) -> Any:
+    ends = {"x2": alt.X2Datum(high), "y2": alt.Y2Datum(high)}
+    return guide(alt.Chart({"name": data}), x=alt.XDatum(low), y=alt.YDatum(low), **ends)
 
 
 def tips(**titles: str) -> list[alt.Tooltip]:

@@ -13,9 +13,10 @@ from registry.queries.compare import Shown, comparison, sets_on_shared
 from registry.queries.finding_sets import SetRequest, supports
 from registry.queries.pairing import Pair, Side
 from registry.queries.pip_bins import pip_bins
-from registry.queries.shift_rows import pip_shifts, signal_shifts
+from registry.queries.pip_shifts import pip_shifts
 from registry.queries.shifts import ranked_shifts, shift_table
 from registry.queries.signal_pairs import SignalPairs, pair_signals
+from registry.queries.signal_shifts import signal_shifts
 from registry.queries.summary import changes
 from registry.store.versions import Version
 from registry.thresholds import DEFAULT_MIN_PIP, MIN_SIMILARITY
@@ -44,6 +45,12 @@ class Shifts:
     quantity: str
     rows: pa.Table  # of `shifts`
     results: ResultRows
+
+    @property
+    def unlike_pips(self) -> bool:
+        return any(
+            "pip_definition" in own for own in self.rows["differs"].unique().drop_null().to_pylist()
+        )
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from registry.arrays import Integers, integers
 from registry.reports.wording import Row, number
 
-# A `signal` cell is a label; a `member` cell is a PIP, then a tab and a label if it is in a set.
-Kind = Literal["text", "name", "number", "note", "signal", "member"]
+# A `size` cell is a set's size, then its coverage in brackets. A `signal` cell is a label.
+# A `member` cell is a PIP, then a tab and a label if it is in a set.
+Kind = Literal["text", "name", "number", "size", "note", "signal", "member"]
 
 
 @dataclass(frozen=True)

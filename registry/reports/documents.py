@@ -1,6 +1,6 @@
 """The report as one HTML page, and as Markdown."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any
 
@@ -24,25 +24,21 @@ from registry.reports.packing import Packer
 from registry.reports.variants import Variants, shown_variants
 
 
-def start_bundling() -> Future[str]:
-    """Vega's scripts take two seconds to put together, which another core can spend meanwhile."""
+def html(evidence: Evidence, genes: Genes | None) -> str:
     import altair as alt
     import vl_convert
 
-    worker = ThreadPoolExecutor(1)
-    scripts = worker.submit(
-        vl_convert.javascript_bundle, None, alt.VEGALITE_VERSION.rpartition(".")[0]
-    )
-    worker.shutdown(wait=False)
-    return scripts
-
-
-def html(evidence: Evidence, genes: Genes | None, scripts: Future[str]) -> str:
     from registry.reports.charts import CONFIG, unvalidated
     from registry.reports.locus_figures import Frame, LocusFigures
     from registry.reports.overview_figures import overview_figures
 
     variants, packer = shown_variants(evidence), Packer(len(evidence.places))
+    # Queries use every core, so they go first. What follows uses one, and meanwhile another can
+    # spend the two seconds that Vega's scripts take to put together.
+    _ = [one.bins for one in evidence.comparisons]
+    worker, release = ThreadPoolExecutor(1), alt.VEGALITE_VERSION.rpartition(".")[0]
+    scripts = worker.submit(vl_convert.javascript_bundle, None, release)
+    worker.shutdown(wait=False)
     shared, drawn = (
         _content(evidence, genes, variants, ".html"),
         LocusFigures.of(evidence, variants),
@@ -50,7 +46,7 @@ def html(evidence: Evidence, genes: Genes | None, scripts: Future[str]) -> str:
     # The page puts each locus's own values in place of these.
     slots = Frame("$axis", ["$labels"], ["$colours"], ["$shapes"])
     with unvalidated():
-        figures = overview_figures(evidence)
+        figures = overview_figures(evidence, least=2)
         overview = [
             panel.chart.to_dict(validate=False) | {"datasets": {panel.data: panel.rows}}
             for figure in figures

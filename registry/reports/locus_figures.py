@@ -17,6 +17,7 @@ from registry.reports.charts import (
     Figure,
     Panel,
     analysis_scale,
+    guide,
     tips,
 )
 from registry.reports.display import texts
@@ -54,7 +55,7 @@ class LocusFigures:
 
     def chart(self, name: str, frame: Frame) -> Any:
         if name == "pips":
-            return _pip_panels(self.evidence, frame)
+            return _by_position(self.evidence, frame)
         return _coverage(self.evidence) if name == "coverage" else _count_bars(self.evidence)
 
     def figures(self, place: int) -> list[Figure]:
@@ -160,13 +161,13 @@ def _probability_tip(field: str, title: str) -> alt.Tooltip:
     return alt.Tooltip(f"{field}:Q", title=title, format=".7~g")
 
 
-def _pip_panels(evidence: Evidence, frame: Frame) -> Any:
+def _by_position(evidence: Evidence, frame: Frame) -> Any:
     def styled(values: list[str]) -> dict[str, Any]:
         return {"scale": alt.Scale(domain=frame.labels, range=values), "title": None}
 
     outside = alt.FieldEqualPredicate(field="signal", equal=NO_SET)
     points = (
-        alt.Chart({"name": "pips"}, width=WIDTH, height=84)
+        alt.Chart({"name": "pips"}, width=WIDTH, height=90)
         .mark_point(filled=True, opacity=0.85)
         .encode(
             x=alt.X(
@@ -183,7 +184,7 @@ def _pip_panels(evidence: Evidence, frame: Frame) -> Any:
             ),
             color=alt.Color("signal:N", **styled(frame.colours), legend=alt.Legend(columns=7)),
             shape=alt.Shape("signal:N", **styled(frame.shapes)),
-            size=alt.when(outside).then(alt.value(16)).otherwise(alt.value(55)),
+            size=alt.when(outside).then(alt.value(22)).otherwise(alt.value(55)),
             tooltip=[
                 *tips(variant="Variant", analysis="Analysis"),
                 _probability_tip("pip", "PIP"),
@@ -206,14 +207,14 @@ def _coverage(evidence: Evidence) -> Any:
     base = alt.Chart().encode(
         x=alt.X(
             "size:Q",
-            title="Variants, in order of entry",
-            scale=alt.Scale(domainMin=0),
+            title="Number of variants",
+            scale=alt.Scale(zero=False, nice=False, padding=14),
             axis=alt.Axis(tickMinStep=1, format=",d", tickCount=5, grid=False),
         ),
         y=alt.Y(
             "coverage:Q",
             title=f"Coverage (dashed: {percent(level)})",
-            scale=alt.Scale(domain=[0, 1]),
+            scale=alt.Scale(domain=[0, 1.06], nice=False),
             axis=alt.Axis(tickCount=5, format="~g"),
         ),
         color=alt.Color(
@@ -236,13 +237,8 @@ def _coverage(evidence: Evidence) -> Any:
             ],
         )
     )
-    rule = (
-        alt.Chart()
-        .transform_aggregate(rows="count()")
-        .mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=0.8)
-        .encode(y=alt.datum(level))
-    )
-    layers = alt.layer(rule, lines, points, data={"name": "coverage"}, width=250, height=150)
+    rule = guide(alt.Chart(), y=alt.YDatum(level))
+    layers = alt.layer(rule, lines, points, data={"name": "coverage"}, width=280, height=150)
     return _side_by_side(layers, "signal", None, columns=3, spacing=24).resolve_scale(
         x="independent"
     )

@@ -30,7 +30,6 @@ from registry.reports.wording import (
     number,
     plain,
     result_notes,
-    series,
     set_notes,
 )
 from registry.thresholds import DEFAULT_MIN_PIP
@@ -81,7 +80,7 @@ def _sets(evidence: Evidence) -> Display:
         rows,
         ("Signal", "label", "signal"),
         ("Analysis", "analysis", "name"),
-        ("Its number", "signal", "number"),
+        ("Tool's number", "signal", "number"),
         ("Target", "target", "text"),
         ("Size", "size", "number"),
         ("Coverage", "coverage", "number"),
@@ -173,12 +172,14 @@ def _membership(evidence: Evidence, variants: Variants) -> Display:
         shown = pc.coalesce(pc.binary_join_element_wise(shown, label, "\t"), shown)
         columns.append(cells(f"PIP in {side.version.name}", shown, "member"))
         rsids = pc.coalesce(rsids, take_known(own["rsid"], row))
-    caption = "A PIP that carries a signal's label is in that signal's set in that analysis."
+    caption = "A label marks a member of that signal's set in that analysis."
     if integers(evidence.sets.rows["size"]).max(initial=0) > variants.members_per_set:
         caption += (
             f" Sets of more than {variants.members_per_set} variants are cut to their first "
             f"{variants.members_per_set}; the workbook lists every member."
         )
+    if evidence.conditioned:
+        caption += " Sets are conditioned on shared candidates; the PIPs are not."
     names = _variant_columns(leading["variant"], rsids)
     return Display("Membership", caption, [*names, *columns], place)
 
@@ -223,18 +224,19 @@ def _shifts(evidence: Evidence, one: Comparison) -> Display:
             " The odds ratio is the prior odds ratio times the inclusion BF ratio, which also "
             "moves with the prior on other variants and is not new evidence."
         )
-    if quantity == "PIP" and pc.any(pc.match_substring(rows["differs"], "pip_definition")).as_py():
-        caption += f" {series((a, b))} define PIP differently."
+    if quantity == "PIP" and one.shifts.unlike_pips:
+        caption += " The two define PIP differently."
     return Display(f"Shifts from {a} to {b}", caption, columns, place[chosen])
 
 
 def _lists(evidence: Evidence) -> Iterator[Display]:
     if (counts := evidence.counts) is not None:
+        unvisited = (integers(counts["listed"]) == 0) & (floats(counts["prior"]) != 0)
         columns = [
             cells("Analysis", counts["analysis"], "name"),
             cells("Causal variants", counts["k"]),
-            cells("Prior", counts["prior"]),
-            cells("Posterior", counts["posterior"]),
+            Column("Prior", texts(counts["prior"], lambda p: number(p) or "unknown"), "number"),
+            cells("Posterior", pc.if_else(unvisited, "not listed", texts(counts["posterior"]))),
             cells("Configurations listed", counts["listed"]),
             cells("Fraction of all", counts["fraction_visited"]),
         ]

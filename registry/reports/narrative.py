@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from registry.arrays import floats
+from registry.content import JOINT_TARGETS, RANKED_TARGETS
 from registry.queries.pairing import shared_samples
 from registry.reports.comparisons import Comparison, has_pips, has_sets, is_joint_over
 from registry.reports.evidence import Evidence
 from registry.reports.wording import (
     QUANTITIES,
     TARGET_EVENTS,
+    Row,
     counted,
     number,
     percent,
@@ -84,6 +86,7 @@ def command(evidence: Evidence, suffix: str) -> str:
 def _totals(evidence: Evidence) -> str:
     known = [row for row in evidence.figures if row["signals"] is not None]
     loci = counted(len(evidence.places), "locus")
+    loci = evidence.places[0].name if len(evidence.places) == 1 else loci
     if not known:
         return f"At {loci} there are marginal PIPs only, which give no credible set."
     if not any(row["signals"] for row in known):
@@ -96,25 +99,22 @@ def _totals(evidence: Evidence) -> str:
     return f"Credible sets at {loci}: {series(parts)}."
 
 
-def _sizes(evidence: Evidence, one: Comparison) -> str:
+def _sizes(evidence: Evidence, one: Comparison) -> str | None:
     a, b = one.names
     if not one.sets:
         lacking = (s.version.name for s in (one.pair.a, one.pair.b) if not has_sets(one.pair, s))
         return f"The sets of {a} and {b} are not compared: there are none in {series(lacking)}."
     change, both = one.sets.changes, one.sets.rows.filter(one.sets.both_analysed)
+    if set(both["match"].to_pylist()) == {"no_signal"}:
+        return None
     if not len(both):
         return f"{a} and {b} have no locus in common here."
     ratio = change["median_ratio"]
     if ratio is None:
         text = f"No {'usable ' * bool(change['matched'])}set of {a} matches one of {b}"
     elif change["smaller"] + change["equal"] + change["larger"] == 1:
-        (row,) = (
-            row
-            for row in both.select(["match", "size_a", "size_b", "size_ratio"]).to_pylist()
-            if row["size_ratio"] and row["match"] != "discordant"
-        )
-        text = f"The set that {a} and {b} have in common holds {counted(row['size_a'], 'variant')}"
-        text += f" in {a} and {row['size_b']:,} in {b}"
+        (row,) = (r for r in both.to_pylist() if r["size_ratio"] and r["match"] != "discordant")
+        text = _one_pair(row)
     else:
         total = change["smaller"] + change["equal"] + change["larger"]
         text = (
@@ -136,6 +136,18 @@ def _sizes(evidence: Evidence, one: Comparison) -> str:
     if change["discordant"]:
         text += f". They disagree at {counted(change['discordant'], 'locus')}"
     return f"{text}."
+
+
+def _one_pair(row: Row) -> str:
+    sizes = (f"{row[f'size_{side}']:,} in {row[f'analysis_{side}']}" for side in "ab")
+    kind = "weakly matched" if row["match"] == "weak" else "matched"
+    kind += " locus-wide" * (row["signal_a"] is None and row["signal_b"] is None)
+    text = f"At {row['locus']}, the {kind} sets have sizes {series(sizes)}"
+    text += f", with {counted(len(row['shared']), 'variant')} in both"
+    text += f" and the same lead, {row['lead_a']}" * (row["lead_a"] == row["lead_b"])
+    if row["target_a"] != row["target_b"]:
+        text += f". Their targets differ ({row['target_a']} and {row['target_b']})"
+    return text
 
 
 def _change_of_prior(one: Comparison) -> str | None:
@@ -166,7 +178,7 @@ def _moved(one: Comparison) -> tuple[float, str]:
         return 0, ""
     moved = np.nan_to_num(np.abs(floats(one.shifts.rows["pip_shift"]))).round(9)
     (row,) = one.shifts.rows.take([moved.argmax()]).to_pylist()
-    name = row["variant"] if row["rsid"] in (None, row["variant"]) else f"{row['rsid']}"
+    name = row["variant"] if row["rsid"] in (None, row["variant"]) else row["rsid"]
     values = (f"{rounded(row[f'pip_{side}'])} in {row[f'analysis_{side}']}" for side in "ab")
     return moved.max(), f"{name} at {row['locus']}: {QUANTITIES[row['quantity']]} {series(values)}"
 
@@ -190,8 +202,8 @@ def _dependence(evidence: Evidence) -> str | None:
     reasons += filter(None, other_reasons)
     sentences = [f"Agreement is not independent evidence: {'; '.join(reasons)}."] * bool(reasons)
     sentences += [
-        f"{name} is a joint fit: if it includes the samples of {series(own)}, agreement with "
-        "them is not independent evidence."
+        f"{name} is a joint fit: if it includes the samples of {series(own)}, their "
+        "agreement is not independent evidence."
         for name, own in possibly.items()
     ]
     return " ".join(sentences)
@@ -208,7 +220,7 @@ def _analysis(version: Version) -> str:
         "LD reference {}": labels["ld_reference"],
     }
     known = [form.format(value) for form, value in facts.items() if value]
-    return f"{version.name} ({', '.join([f'version {version.number}', *known])})"
+    return f"{version.name} ({', '.join([*known, f'stored version {version.number}'])})"
 
 
 def _method_sentences(evidence: Evidence) -> Iterator[str]:
@@ -220,15 +232,15 @@ def _method_sentences(evidence: Evidence) -> Iterator[str]:
     )
     if evidence.build:
         yield f"Coordinates are on {evidence.build}."
-    for target in (target for target in TARGET_EVENTS if target in targets):
-        how = {
-            "any": "the smallest found",
-            "all": "a small set found by heuristic search",
-        }.get(target, "the shortest list of top-ranked variants, with ties broken by position,")
+    if events := [f"{event} (“{t}”)" for t, event in TARGET_EVENTS.items() if t in targets]:
+        yield f"Each credible set aims for {level} probability that {', or that '.join(events)}."
+    if targets & set(RANKED_TARGETS):
         yield (
-            f"A set of target “{target}” is {how} with probability at least {level} that "
-            f"{TARGET_EVENTS[target]}."
+            "A signal's set is the shortest list of its most probable variants that reaches the "
+            "level, with ties broken by position, then by ID."
         )
+    if targets & set(JOINT_TARGETS):
+        yield "A locus-wide set is the smallest that a bounded search found."
     if "reported" in targets:
         yield "Reported sets are shown as their tools wrote them, and their coverage is unknown."
     if any(row["left_out"] for row in evidence.figures):
@@ -245,7 +257,7 @@ def _method_sentences(evidence: Evidence) -> Iterator[str]:
     if any(
         (np.isnan(floats(r["similarity"])) & (floats(r["jaccard"]) > 0)).any() for r in compared
     ):
-        yield "Locus-wide and reported sets were paired by the members that they share."
+        yield "Sets with no per-signal probabilities were paired by the members that they share."
     if evidence.conditioned:
         yield (
             "In each comparison, sets and shifts are conditioned on the candidates that both "

@@ -10,7 +10,7 @@ from registry.readers.genes import Genes
 from registry.reports.display import Display, from_rows
 from registry.reports.evidence import Evidence
 from registry.reports.shown_sets import LOCUS_WIDE
-from registry.reports.wording import Row, comparison_notes, number, plain, set_notes
+from registry.reports.wording import Row, comparison_notes, number, plain, result_doubts, set_notes
 from registry.thresholds import MIN_SHARED_MASS
 
 
@@ -89,7 +89,7 @@ def signals_table(evidence: Evidence, genes: Genes | None) -> Display:
     for row in evidence.compared_rows:
         for label in (row["label"] or "").split(" / "):
             compared[row["place"], label].append(row)
-    columns = ["version_row", "default_target", "status"]
+    columns = ["version_row", "default_target", "status", "flags"]
     for place, row in zip(
         evidence.place, evidence.results.select(columns).to_pylist(), strict=True
     ):
@@ -99,12 +99,13 @@ def signals_table(evidence: Evidence, genes: Genes | None) -> Display:
     for place, locus in enumerate(evidence.places):
         for label, sets in (signals[place] or {None: []}).items():
             pairs = compared[place, label or ""]
+            own_results = [results[place, index] for index in range(len(evidence.names))]
             row = {"place": place, "locus": locus.name, "label": label}
-            row |= _described(evidence, sets, pairs)
+            row |= _described(evidence, sets, pairs, own_results)
             for index, name in enumerate(evidence.names):
                 own = [_size(one) for one in sets if one["version_row"] == index]
                 row[f"set{index}"] = "; ".join(own) or _absence(
-                    name, label, results[place, index], pairs
+                    name, label, own_results[index], pairs
                 )
             rows.append(row)
     if genes:
@@ -123,7 +124,7 @@ def signals_table(evidence: Evidence, genes: Genes | None) -> Display:
         ("Lead variant", "lead", "text"),
         ("Nearest gene", "gene", "text"),
         ("Target", "target", "text"),
-        *((name, f"set{index}", "number") for index, name in enumerate(evidence.names)),
+        *((name, f"set{index}", "size") for index, name in enumerate(evidence.names)),
         ("Notes", "notes", "note"),
     )
     caption = (
@@ -145,13 +146,17 @@ def sources_table(evidence: Evidence) -> Display:
     return Display("Source files", "", columns)
 
 
-def _described(evidence: Evidence, sets: list[Row], pairs: list[Row]) -> Row:
+def _described(
+    evidence: Evidence, sets: list[Row], pairs: list[Row], results: list[list[Row]]
+) -> Row:
     targets: dict[str, list[str]] = {}
     notes = []
     for one in sets:
         name = evidence.names[one["version_row"]]
         targets.setdefault(one["target"], []).append(name)
-        if own := set_notes({**one, "shared_with": None}, evidence.request.level):
+        doubts = [word for result in results[one["version_row"]] for word in result_doubts(result)]
+        doubts.append(set_notes({**one, "shared_with": None}, evidence.request.level))
+        if own := ", ".join(filter(None, dict.fromkeys(doubts))):
             notes.append(f"{name}: {own}")
     notes += [note for row in pairs for note in comparison_notes(row, targets=False)]
     apart = (f"{target} ({', '.join(dict.fromkeys(own))})" for target, own in targets.items())
@@ -164,7 +169,9 @@ def _described(evidence: Evidence, sets: list[Row], pairs: list[Row]) -> Row:
 
 
 def _size(one: Row) -> str:
-    coverage = "" if one["coverage"] is None else f" ({number(one['coverage'])})"
+    coverage = "" if one["coverage"] is None else f" ({one['coverage']:.3f})"
+    if coverage == " (1.000)" and number(one["coverage"]) != "1":
+        coverage = " (>0.999)"
     return f"{one['size']:,}{coverage}" + (f" with {one['shared_with']}" * bool(one["shared_with"]))
 
 

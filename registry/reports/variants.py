@@ -66,7 +66,7 @@ def room(budget: int, groups: int, least: int, most: int) -> int:
     return max(least, min(most, budget // max(groups, 1)))
 
 
-def shown_variants(evidence: Evidence, max_points: int | None = MAX_POINTS) -> Variants:
+def shown_variants(evidence: Evidence, thinned: bool = True) -> Variants:
     sets, members = evidence.sets.rows, evidence.sets.members
     per_set = room(_MAX_MEMBERS, len(sets), 1, 50)
     leading = members.filter(pc.less_equal(members["rank"], per_set))
@@ -77,7 +77,7 @@ def shown_variants(evidence: Evidence, max_points: int | None = MAX_POINTS) -> V
     )
     leading = leading.take(_identities(leading)[1])
 
-    thinning = _thinning(evidence, max_points) if max_points else None
+    thinning = _thinning(evidence, MAX_POINTS) if thinned else None
     points = _points(evidence, thinning, integers(leading["key"]))
     owner, ordinal = (
         integers(sets["result"])[integers(members["set"])],

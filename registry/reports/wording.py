@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from registry.ingest.prepare import FLAG_MEANINGS
+from registry.ingest.flags import FLAG_MEANINGS
 from registry.output.terminal import readable
-from registry.thresholds import MIN_PURITY, MIN_SHARED_MASS
+from registry.thresholds import MIN_PURITY, MIN_SHARED_MASS, SUM_FLAG_TOLERANCE
 
 Row = dict[str, Any]
 
@@ -22,6 +22,11 @@ QUANTITIES = {
     "pip_on_shared": "PIP on shared candidates",
     "signal_probability_on_shared": "signal probability on shared candidates",
 }
+_DOUBTS = {
+    "incomplete_mass": "incomplete list",
+    "approximate": "approximate",
+    "not_converged": "not converged",
+}
 _SET_FLAGS = {
     "unreached": "does not reach the level",
     "low_purity": f"purity under {MIN_PURITY}",
@@ -31,9 +36,12 @@ _SET_FLAGS = {
 
 
 def number(value: Any) -> str:
-    if isinstance(value, float) and math.isinf(value):
-        return "unbounded"
-    return f"{value:,}" if type(value) is int else readable(value)
+    """As the terminal shows it, with thousands grouped. Text stays as it is."""
+    if value is None or type(value) is str:
+        return value or ""
+    if type(value) is int or 1000 <= abs(value) < 1e7:
+        return f"{value:,.0f}"
+    return "unbounded" if math.isinf(value) else readable(value)
 
 
 def rounded(value: float | None) -> str:
@@ -72,8 +80,14 @@ def result_notes(result: Row) -> str:
     if result["members_only"]:
         notes.append(f"lists only {result['listed']:,} of its candidates")
     if (mass := result["configuration_mass"]) is not None and not result["exhaustive"]:
-        notes.append(f"lists only some configurations, with total probability {number(mass)}")
+        held = f", and hold probability {number(mass)}" * (mass < 1 - SUM_FLAG_TOLERANCE)
+        notes.append(f"the listed configurations are not exhaustive{held}")
     return "; ".join(notes)
+
+
+def result_doubts(result: Row) -> list[str]:
+    """The flags that bear on a result's sets, in a word or two."""
+    return [_DOUBTS[flag] for flag in _flags(result) if flag in _DOUBTS]
 
 
 def set_notes(one: Row, level: float) -> str:
@@ -101,7 +115,9 @@ def comparison_notes(row: Row, targets: bool = True) -> list[str]:
     for side, own, other in zip("ab", names, names[::-1], strict=True):
         mass = row[f"shared_mass_{side}"]
         if mass is not None and mass < MIN_SHARED_MASS:
-            notes.append(f"{other} analysed only {mass:.0%} of the mass in {own}")
+            notes.append(
+                f"{1 - mass:.0%} of the mass in {own} is on variants that {other} did not analyse"
+            )
     return notes
 
 

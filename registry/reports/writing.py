@@ -49,7 +49,6 @@ def report(
             "For a PDF, print the page; for figures, use `registry plot`."
         )
     genes = read_genes(Path(file)) if (file := selection.get("genes")) else None
-    scripts = documents.start_bundling() if suffix.startswith(".htm") else None
     with replacing(path) as stream, open_registry(location) as database:
         scope = Scope(database, **selection)
         evidence = Evidence.gather(scope, analyses, request, shared_candidates)
@@ -58,10 +57,9 @@ def report(
             from registry.reports.supplement import write_supplement
 
             write_supplement(evidence, genes, stream)
-        elif scripts:
-            stream.write(documents.html(evidence, genes, scripts).encode())
         else:
-            stream.write(documents.markdown(evidence, genes).encode())
+            document = documents.markdown if suffix == ".md" else documents.html
+            stream.write(document(evidence, genes).encode())
     return path
 
 
@@ -99,7 +97,7 @@ def plot(
         if set(wanted) & set(OVERVIEW_FIGURES):
             charts = {f.name: f.chart() for f in overview_figures(evidence) if f.name in wanted}
         if set(wanted) & set(LOCUS_FIGURES) and _few_loci(evidence, insisted=not charts):
-            drawn = LocusFigures.of(evidence, shown_variants(evidence, max_points=None))
+            drawn = LocusFigures.of(evidence, shown_variants(evidence, thinned=False))
             for place, stem in enumerate(_file_stems([one.name for one in evidence.places])):
                 own = (one for one in drawn.figures(place) if f"locus-{one.name}" in wanted)
                 charts |= {f"{stem}.{one.name}": one.chart() for one in own}

@@ -36,10 +36,14 @@ function cell(text, kind, locus) {
     const chips = text.split(" / ").flatMap((label) => [" ", chip(label, locus)]);
     return element("td", kind, ...chips.slice(1));
   }
+  if (kind === "size" && /^[\d,]+ \([^;]*\)$/.test(text)) {
+    const [size, coverage] = text.split(" ");
+    return element("td", kind, element("b", "", size), " ", element("span", "", coverage));
+  }
   const [value, label] = kind === "member" ? text.split("\t") : [text];
   const absent = kind !== "name" && ABSENT.test(value) ? " absent" : "";
   if (!label) return element("td", kind + absent, value);
-  return element("td", `${kind} in-set${absent}`, chip(label, locus), " ", value);
+  return element("td", `${kind} in-set${absent}`, chip(label, locus), " ", element("span", "", value));
 }
 
 function button(text, className, action) {
@@ -93,12 +97,11 @@ function locusChart(name, locus, room) {
   );
   const slot = /^\$(axis|labels|colours|shapes)$/;
   const spec = JSON.parse(JSON.stringify(report.specs[name]), (key, value) => {
-    if (name !== "pips" || key === "sort") return value;
-    const own = ["title", "domain", "range"].includes(key) && slot.exec(value);
+    const own = name === "pips" && ["title", "domain", "range"].includes(key) && slot.exec(value);
     return own ? report.loci[locus][own[1]] : value;
   });
   if (name === "pips") spec.spec.width = room - 64;
-  else spec.columns = Math.max(1, Math.floor(room / 310));
+  else spec.columns = Math.max(1, Math.floor(room / 330));
   return { ...spec, datasets: { [name]: rows } };
 }
 
@@ -187,7 +190,7 @@ function sortSignals(header, index) {
   const sign = header.ariaSort === "ascending" ? -1 : 1;
   for (const other of header.parentNode.children) other.ariaSort = null;
   header.ariaSort = sign > 0 ? "ascending" : "descending";
-  const numeric = report.signals.columns[index].kind === "number";
+  const numeric = report.signals.columns[index].kind === "size";
   const { compare } = new Intl.Collator("en", { numeric: true });
   const key = ({ cells }) =>
     numeric ? parseFloat(cells[index].replaceAll(",", "")) : cells[index] || NaN;
