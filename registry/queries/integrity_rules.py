@@ -56,7 +56,8 @@ def rules() -> Iterator[Rule]:
 
 def _lacks(check: str, table: sa.Table, problem: str, other: sa.Table, **equal: Expression) -> Rule:
     """No row of `other` has these values."""
-    rows = other.alias()
+    # Only these columns: Trino would read the outer `signal.id` as part of a column `signal`.
+    rows = sa.select(*(other.c[name] for name in equal)).subquery()
     partner = sa.exists().where(*(rows.c[name] == value for name, value in equal.items()))
     return Rule(check, table, problem, ~partner)
 
