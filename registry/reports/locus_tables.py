@@ -55,7 +55,7 @@ def _results(evidence: Evidence) -> Display:
         row["notes"] = result_notes(row)
         name = row["locus"] + (f" ({row['own_trait']})" if row["own_trait"] else "")
         row["own_name"] = name if own >= 0 and name != evidence.places[own].name else None
-        row["pip_sum"] = row["pip_sum"] if row["pip_definition"] else None
+        row["pip_sum"] = _count(row["pip_sum"]) if row["pip_definition"] else None
     columns = from_rows(
         rows,
         ("Analysis", "analysis", "name"),
@@ -74,8 +74,7 @@ def _sets(evidence: Evidence) -> Display:
     for row in rows:
         row["analysis"] = evidence.names[row["version_row"]]
         row["notes"] = set_notes(row, evidence.request.level)
-        if evidence.conditioned and row["shared_with"]:
-            row["expected_causal"] = None
+        row["expected_causal"] = _count(row["expected_causal"])
     columns = from_rows(
         rows,
         ("Signal", "label", "signal"),
@@ -264,6 +263,11 @@ def _highest(place: Integers, score: Floats, count: int) -> Booleans:
     order = np.lexsort((-np.nan_to_num(score, nan=-1, posinf=np.inf).round(12), place))
     rank = np.argsort(order) - np.searchsorted(place[order], place)
     return np.asarray((rank < count) & ~np.isnan(score))
+
+
+def _count(value: float | None) -> float | None:
+    """A sum of PIPs is no probability, so it may round to 1."""
+    return value and round(value, 4)
 
 
 def _signed(value: float | None) -> str:

@@ -61,7 +61,11 @@ def context(evidence: Evidence) -> list[str]:
 def findings(evidence: Evidence) -> list[str]:
     sentences = [_totals(evidence)]
     for one in evidence.comparisons:
-        sentences.append(_change_of_prior(one) or _sizes(evidence, one))
+        # Of a derived analysis, what matters is how it differs from its parent.
+        if change := _change_of_prior(one):
+            sentences.append(change)
+        elif one.pair.b.version.parent_id not in (version.id for version in evidence.versions):
+            sentences.append(_sizes(evidence, one))
     sentences += [_largest_shift(evidence), _dependence(evidence)]
     return list(filter(None, sentences))
 
@@ -96,7 +100,8 @@ def _totals(evidence: Evidence) -> str:
         + (f" (median size {number(row['median_size'])})" if row["signals"] > 1 else "")
         for row in known
     ]
-    return f"Credible sets at {loci}: {series(parts)}."
+    basis = ", before conditioning" * evidence.conditioned
+    return f"Credible sets at {loci}{basis}: {series(parts)}."
 
 
 def _sizes(evidence: Evidence, one: Comparison) -> str | None:
@@ -124,8 +129,10 @@ def _sizes(evidence: Evidence, one: Comparison) -> str | None:
         )
         if evidence.conditioned:
             text += " on the candidates that both analysed"
-        elif change["median_ratio_shared"] is not None:
-            text += f", or {rounded(change['median_ratio_shared'])} on shared candidates"
+        elif shared := rounded(change["median_ratio_shared"]):
+            text += (
+                f", {'also' if shared == rounded(ratio) else f'or {shared}'} on shared candidates"
+            )
     matches = both["match"].to_pylist()
     alone = [
         f"{count:,} only in {name}"
@@ -186,7 +193,7 @@ def _moved(one: Comparison) -> tuple[float, str]:
 def _dependence(evidence: Evidence) -> str | None:
     included: dict[str, list[str]] = {}
     possibly: dict[str, list[str]] = {}
-    other_reasons = []
+    sharing: dict[str, list[str]] = {}
     for one in evidence.comparisons:
         a, b = one.pair.a.version, one.pair.b.version
         for whole, part in ((a, b), (b, a)):
@@ -197,9 +204,10 @@ def _dependence(evidence: Evidence) -> str | None:
                 possibly.setdefault(whole.name, []).append(part.name)
                 break
         else:
-            other_reasons += [] if _change_of_prior(one) else [shared_samples(a, b)]
+            if shared_samples(a, b) and not _change_of_prior(one):
+                sharing.setdefault(a.name, []).append(b.name)
     reasons = [f"{name} includes the samples of {series(own)}" for name, own in included.items()]
-    reasons += filter(None, other_reasons)
+    reasons += [f"{name} shares samples with {series(own)}" for name, own in sharing.items()]
     sentences = [f"Agreement is not independent evidence: {'; '.join(reasons)}."] * bool(reasons)
     sentences += [
         f"{name} is a joint fit: if it includes the samples of {series(own)}, their "

@@ -103,7 +103,7 @@ def signals_table(evidence: Evidence, genes: Genes | None) -> Display:
             row = {"place": place, "locus": locus.name, "label": label}
             row |= _described(evidence, sets, pairs, own_results)
             for index, name in enumerate(evidence.names):
-                own = [_size(one) for one in sets if one["version_row"] == index]
+                own = _sizes([one for one in sets if one["version_row"] == index])
                 row[f"set{index}"] = "; ".join(own) or _absence(
                     name, label, own_results[index], pairs
                 )
@@ -156,6 +156,7 @@ def _described(
         targets.setdefault(one["target"], []).append(name)
         doubts = [word for result in results[one["version_row"]] for word in result_doubts(result)]
         doubts.append(set_notes({**one, "shared_with": None}, evidence.request.level))
+        doubts += ["not conditioned"] * (evidence.conditioned and not one["shared_with"])
         if own := ", ".join(filter(None, dict.fromkeys(doubts))):
             notes.append(f"{name}: {own}")
     notes += [note for row in pairs for note in comparison_notes(row, targets=False)]
@@ -168,11 +169,18 @@ def _described(
     }
 
 
+def _sizes(sets: list[Row]) -> list[str]:
+    """One signal has several sets if it is conditioned on several analyses' candidates."""
+    if len(sizes := list(map(_size, sets))) == 1:
+        return sizes
+    return [f"{size} with {one['shared_with']}" for size, one in zip(sizes, sets, strict=True)]
+
+
 def _size(one: Row) -> str:
     coverage = "" if one["coverage"] is None else f" ({one['coverage']:.3f})"
     if coverage == " (1.000)" and number(one["coverage"]) != "1":
         coverage = " (>0.999)"
-    return f"{one['size']:,}{coverage}" + (f" with {one['shared_with']}" * bool(one["shared_with"]))
+    return f"{one['size']:,}{coverage}"
 
 
 def _absence(name: str, label: str | None, results: list[Row], pairs: list[Row]) -> str:

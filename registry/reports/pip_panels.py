@@ -116,7 +116,7 @@ def pip_classes(data: str, one: Comparison) -> Panel | None:
         .encode(text="shown:N")
     )
     return Panel(
-        alt.layer(boxes, counts, width=SIDE - 32, height=170, title=pair_title(one.names)),
+        alt.layer(boxes, counts, width=SIDE - 48, height=170, title=pair_title(one.names)),
         data,
         rows,
     )

@@ -126,7 +126,10 @@ def distribution(evidence: Evidence, least: int) -> list[Panel]:
         .mark_bar()
         .encode(
             x=alt.X(
-                "size:N", title="Set size", sort=list(_SIZE_CLASSES), axis=alt.Axis(labelAngle=0)
+                "size:N",
+                title="Set size",
+                scale=alt.Scale(domain=list(_SIZE_CLASSES), paddingInner=0.3),
+                axis=alt.Axis(labelAngle=0),
             ),
             xOffset=alt.XOffset("analysis:N", scale=alt.Scale(domain=names)),
             y=alt.Y("sets:Q", title="Sets", axis=_count_axis(max(row["sets"] for row in rows))),

@@ -74,8 +74,8 @@ class ShownSets:
 
 def shown_sets(evidence: "Evidence") -> ShownSets:
     heads, members, spans, count = [], [], [], 0
-    for analysis, found, rows, partner in _blocks(evidence):
-        own = found.sets.take(rows)
+    for analysis, found, rows, signal_ids, partner in _blocks(evidence):
+        own = with_columns(found.sets.take(rows), id=signal_ids)
         result = evidence.result_rows(
             analysis, evidence.sides[analysis].rows(integers(own["result_id"]))
         )
@@ -119,9 +119,10 @@ def _typed(table: pa.Table, kinds: dict[str, pa.DataType]) -> pa.Table:
     return pa.table({name: column(table, name, kind).cast(kind) for name, kind in kinds.items()})
 
 
-def _blocks(evidence: "Evidence") -> Iterator[tuple[int, Sets, Integers, str | None]]:
+def _blocks(evidence: "Evidence") -> Iterator[tuple[int, Sets, Integers, Integers, str | None]]:
+    """An analysis, rows of its sets, their ids (which conditioning drops), and `shared_with`."""
     for analysis, found in enumerate(evidence.own_sets):
-        yield analysis, found, np.arange(len(found.sets)), None
+        yield analysis, found, np.arange(len(found.sets)), integers(found.sets["id"]), None
     for one in evidence.comparisons:
         for side in (0, 1) if one.sets else ():
             assert one.sets
@@ -130,7 +131,9 @@ def _blocks(evidence: "Evidence") -> Iterator[tuple[int, Sets, Integers, str | N
                 found, rows, partner = shared.found, shared.rows, one.names[1 - side]
             else:
                 found, rows, partner = pairs.sides[side].found, pairs.sets[side], None
-            yield one.analyses[side], found, rows[one.sets.both_analysed & (rows >= 0)], partner
+            chosen = one.sets.both_analysed & (rows >= 0)
+            ids = pairs.sides[side].ids[pairs.sets[side][chosen]]
+            yield one.analyses[side], found, rows[chosen], ids, partner
 
 
 def _signal_numbers(evidence: "Evidence", sets: pa.Table) -> Integers:

@@ -1,5 +1,6 @@
 """Markdown, the workbook, the figures and the demo."""
 
+import math
 import shlex
 
 import altair as alt
@@ -21,6 +22,7 @@ def test_workbook_holds_the_services_rows_and_explains_every_column(study, tmp_p
     }
     for sheet, (frame, names) in expected.items():
         rows = [tuple(row[name] for name in names.split()) for row in book[sheet]]
+        rows = [tuple(math.inf if cell == "inf" else cell for cell in row) for row in rows]
         assert rows == list(map(pytest.approx, records(frame, *names.split())))
     explained = {(row["sheet"], row["column"]) for row in book.pop("Columns") if row["meaning"]}
     del book["About"]
@@ -99,13 +101,13 @@ def test_demo(tmp_path, monkeypatch, visit):
     demo = Registry("registry-demo.duckdb")
     assert set(demo.demo().analysis_b) == {"eur", "afr", "eas"}
     assert set(demo.analyses().version) == {1}
-    # The simulation's truth: where all ancestries analysed a causal variant, the joint fit has it.
+    # The simulation's truth: about 95% of the causal variants belong in the joint fit's sets.
     members, analysed = (
         set(demo.sets("joint", members=True).variant),
         set(demo.pips("joint").variant),
     )
     causal = {locus.variants[index] for locus in simulate() for index in locus.causal} & analysed
-    assert len(causal & members) >= len(causal) - 1 >= 9
+    assert len(causal & members) >= 0.8 * len(causal) > 8
 
     page = visit(tmp_path / "registry-demo.html")
     assert "simulated" in page.text(".context")

@@ -32,8 +32,11 @@ def test_numbers_equal_those_of_compare_and_shifts(study, path, visit):
         name, locus = f"locus{number:02}", page.open(number)
         own = compared[(compared.locus == name) & (compared.match != "no_signal")]
         seen = [
-            (row["Analyses"], *map(value, row["Sizes"].split(" / ")))
-            + tuple(value(row[c]) for c in ("Similarity", "Size ratio", "Ratio on shared"))
+            (
+                row["Analyses"],
+                *map(value, row["Sizes"].split(" / ")),
+                *(value(row[c]) for c in ("Similarity", "Size ratio", "Ratio on shared")),
+            )
             for row in page.rows(f"{locus} [data-title='Sets compared']")
         ]
         columns = ("analysis_b", "size_a", "size_b", "similarity", "size_ratio")
@@ -74,8 +77,8 @@ def test_findings_and_charts_say_what_the_services_do(study, path, visit):
     page, compared = visit(path), study.compare("joint", "eas")
     ratios = compared.size_ratio.dropna()
     assert (
-        f"Against eas, the set in joint is smaller in {(ratios < 1).sum()} of {len(ratios)} matched "
-        f"pairs and larger in none; the median size ratio is {ratios.median():.2f}, or "
+        f"Against eas, the set in joint is smaller in {(ratios < 1).sum()} of {len(ratios)} "
+        f"matched pairs and larger in none; the median size ratio is {ratios.median():.2f}, or "
         f"{compared.size_ratio_shared.median():.2f} on shared candidates"
     ) in page.text("#findings")
     assert page.tab.locator("#overview figure").count() == 6
