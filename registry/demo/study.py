@@ -16,9 +16,9 @@ from registry.errors import ConflictError, NotFoundError, RegistryWarning
 from registry.output.text_formats import write_delimited
 from registry.queries.asking import ask
 from registry.queries.compare import compare
-from registry.queries.scope import Scope
 from registry.reports.writing import File, report
 from registry.store.opening import Location, open_registry, require_writable
+from registry.store.versions import read_versions
 
 # A file of its own, whatever $REGISTRY_DB says: simulated results must not land among real ones.
 DEMO_LOCATION = "registry-demo.duckdb"
@@ -28,7 +28,12 @@ ANCESTRY_FITS = [ancestry.lower() for ancestry in COHORTS]
 MULTI_CAUSAL_LOCUS = "locus3"
 ENUMERATED, REWEIGHTED = "eur_exact", "eur_sparse"
 _SPARSE_PRIOR = "bernoulli:rho=0.002,max=3"
-_LABELS = {"study": STUDY, "trait": "simulated trait", "build": "GRCh38", "ld_reference": "true LD"}
+_LABELS: dict[str, Any] = {
+    "study": STUDY,
+    "trait": "simulated trait",
+    "build": "GRCh38",
+    "ld_reference": "true LD",
+}
 
 
 def run_demo(location: Location, output: File | None) -> pa.Table:
@@ -83,8 +88,9 @@ def _store(location: Location, table: pa.Table, **options: Any) -> None:
 def _refuse_real_registry(location: Location) -> None:
     require_writable(location)
     with suppress(NotFoundError), open_registry(location) as database:
-        for version in Scope(database).versions():
-            if version.labels["study"] != STUDY:
+        # Earlier and withdrawn versions count too: the demo would become their successor.
+        for version in read_versions(database):
+            if version.labels["study"] != STUDY and not version.withdrawn:
                 raise ConflictError(
                     f"{database.name} holds {version.name}, which is not the demo's, and simulated "
                     "results must not mix with real ones. Give --db a new file."

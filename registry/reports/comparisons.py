@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from registry.arrays import Booleans, Integers
+from registry.arrays import Booleans, Integers, booleans
 from registry.queries.compare import Shown, comparison, sets_on_shared
 from registry.queries.finding_sets import SetRequest, supports
 from registry.queries.pairing import Pair, Side
@@ -37,6 +37,17 @@ class ComparedSets:
     @cached_property
     def both_analysed(self) -> Booleans:
         return np.asarray(np.minimum(*self.pairs.results) >= 0)
+
+    @cached_property
+    def counted(self) -> pa.Table:
+        """The rows at loci of both, less unmatched sets that are unreached or impure."""
+        kept = self.both_analysed
+        for own, rows, others in zip(
+            self.pairs.sides, self.pairs.sets, self.pairs.sets[::-1], strict=True
+        ):
+            usable = booleans(Shown(own.found, rows).at("usable"))
+            kept = kept & (usable | (rows < 0) | (others >= 0))
+        return self.rows.filter(kept)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The report as one HTML page, and as Markdown."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any
@@ -37,7 +38,8 @@ def html(evidence: Evidence, genes: Genes | None) -> str:
     # spend the two seconds that Vega's scripts take to put together.
     _ = [one.bins for one in evidence.comparisons]
     worker, release = ThreadPoolExecutor(1), alt.VEGALITE_VERSION.rpartition(".")[0]
-    scripts = worker.submit(vl_convert.javascript_bundle, None, release)
+    bundle: Callable[..., str] = vl_convert.javascript_bundle  # its stub wrongly demands a snippet
+    scripts = worker.submit(bundle, vl_version=release)
     worker.shutdown(wait=False)
     shared, drawn = (
         _content(evidence, genes, variants, ".html"),

@@ -192,9 +192,9 @@ def _shifts(evidence: Evidence, one: Comparison) -> Display:
     moved = np.abs(np.nan_to_num(floats(rows["pip_b"])) - np.nan_to_num(floats(rows["pip_a"])))
     with np.errstate(divide="ignore"):
         odds_moved = np.abs(np.log(floats(rows["odds_ratio"])))
-    chosen = _highest(place, moved, most - by_odds) | _highest(place, odds_moved, by_odds)
+    largest = _highest(place, moved, most - by_odds) | _highest(place, odds_moved, by_odds)
     both_there = np.minimum(*one.shifts.results) >= 0
-    chosen = np.flatnonzero(chosen & both_there)
+    chosen = np.flatnonzero(largest & both_there)
     chosen = chosen[np.argsort(-moved[chosen].round(12), kind="stable")]
     rows, quantity = rows.take(chosen), QUANTITIES[one.shifts.quantity]
 

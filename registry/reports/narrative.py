@@ -7,6 +7,7 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 
 from registry.arrays import floats
 from registry.content import JOINT_TARGETS, RANKED_TARGETS
@@ -28,6 +29,7 @@ from registry.thresholds import (
     DEFAULT_LEVEL,
     DEFAULT_MIN_PIP,
     MIN_PURITY,
+    MIN_SHARED_MASS,
     MIN_SIMILARITY,
     STRONG_SIMILARITY,
 )
@@ -59,12 +61,12 @@ def context(evidence: Evidence) -> list[str]:
 
 
 def findings(evidence: Evidence) -> list[str]:
-    sentences = [_totals(evidence)]
+    sentences: list[str | None] = [_totals(evidence)]
     for one in evidence.comparisons:
         # Of a derived analysis, what matters is how it differs from its parent.
         if change := _change_of_prior(one):
             sentences.append(change)
-        elif one.pair.b.version.parent_id not in (version.id for version in evidence.versions):
+        elif one.pair.b.version.parent_id not in {version.id for version in evidence.versions}:
             sentences.append(_sizes(evidence, one))
     sentences += [_largest_shift(evidence), _dependence(evidence)]
     return list(filter(None, sentences))
@@ -109,11 +111,11 @@ def _sizes(evidence: Evidence, one: Comparison) -> str | None:
     if not one.sets:
         lacking = (s.version.name for s in (one.pair.a, one.pair.b) if not has_sets(one.pair, s))
         return f"The sets of {a} and {b} are not compared: there are none in {series(lacking)}."
-    change, both = one.sets.changes, one.sets.rows.filter(one.sets.both_analysed)
-    if set(both["match"].to_pylist()) == {"no_signal"}:
-        return None
-    if not len(both):
+    change, both = one.sets.changes, one.sets.counted
+    if not one.sets.both_analysed.any():
         return f"{a} and {b} have no locus in common here."
+    if set(both["match"].to_pylist()) <= {"no_signal"}:
+        return None
     ratio = change["median_ratio"]
     if ratio is None:
         text = f"No {'usable ' * bool(change['matched'])}set of {a} matches one of {b}"
@@ -123,9 +125,9 @@ def _sizes(evidence: Evidence, one: Comparison) -> str | None:
     else:
         total = change["smaller"] + change["equal"] + change["larger"]
         text = (
-            f"Against {b}, the set in {a} is smaller in {change['smaller']:,} of {total:,} matched "
-            f"pairs and larger in {change['larger'] or 'none'}; the median size ratio is "
-            f"{rounded(ratio)}"
+            f"Against {b}, the set in {a} is smaller in {change['smaller'] or 'none'} of "
+            f"{total:,} matched pairs and larger in {change['larger'] or 'none'}; the median size "
+            f"ratio is {rounded(ratio)}"
         )
         if evidence.conditioned:
             text += " on the candidates that both analysed"
@@ -133,12 +135,12 @@ def _sizes(evidence: Evidence, one: Comparison) -> str | None:
             text += (
                 f", {'also' if shared == rounded(ratio) else f'or {shared}'} on shared candidates"
             )
-    matches = both["match"].to_pylist()
-    alone = [
-        f"{count:,} only in {name}"
-        for name, word in ((a, "only_a"), (b, "only_b"))
-        if (count := matches.count(word))
-    ]
+    alone = []
+    for side, own, other in (("a", a, b), ("b", b, a)):
+        masses = floats(both.filter(pc.equal(both["match"], f"only_{side}"))[f"shared_mass_{side}"])
+        unseen = int((masses < MIN_SHARED_MASS).sum())
+        why = f" ({unseen:,} mostly on variants that {other} did not analyse)" * bool(unseen)
+        alone += [f"{len(masses):,} only in {own}{why}"] * bool(len(masses))
     text += f". Unmatched sets: {series(alone)}" if alone else ""
     if change["discordant"]:
         text += f". They disagree at {counted(change['discordant'], 'locus')}"
@@ -151,7 +153,8 @@ def _one_pair(row: Row) -> str:
     kind += " locus-wide" * (row["signal_a"] is None and row["signal_b"] is None)
     text = f"At {row['locus']}, the {kind} sets have sizes {series(sizes)}"
     text += f", with {counted(len(row['shared']), 'variant')} in both"
-    text += f" and the same lead, {row['lead_a']}" * (row["lead_a"] == row["lead_b"])
+    if row["lead_a"] == row["lead_b"]:
+        text += f" and the same lead, {row['lead_a']}"
     if row["target_a"] != row["target_b"]:
         text += f". Their targets differ ({row['target_a']} and {row['target_b']})"
     return text

@@ -10,15 +10,22 @@ from registry.readers.genes import Genes
 from registry.reports.display import Display, from_rows
 from registry.reports.evidence import Evidence
 from registry.reports.shown_sets import LOCUS_WIDE
-from registry.reports.wording import Row, comparison_notes, number, plain, result_doubts, set_notes
-from registry.thresholds import MIN_SHARED_MASS
+from registry.reports.wording import (
+    Row,
+    comparison_notes,
+    mostly_unseen,
+    number,
+    plain,
+    result_doubts,
+    set_notes,
+)
 
 
 def analysis_rows(evidence: Evidence) -> list[Row]:
     """Each analysis's labels and figures, and how it differs from the first."""
     differs: dict[int, set[str]] = defaultdict(set)
     for one in evidence.comparisons:
-        for own in filter(None, (one.sets, one.shifts)) if one.analyses[0] == 0 else ():
+        if one.analyses[0] == 0 and (own := one.sets or one.shifts):
             words = ",".join(own.rows["differs"].unique().drop_null().to_pylist())
             differs[one.analyses[1]].update(filter(None, words.split(",")))
     return [
@@ -186,10 +193,10 @@ def _size(one: Row) -> str:
 def _absence(name: str, label: str | None, results: list[Row], pairs: list[Row]) -> str:
     """Why an analysis has no set here. Nothing, if its sets are of another kind."""
     unseen = (
-        row[f"analysis_{other}"] == name and (row[f"shared_mass_{own}"] or 0) < MIN_SHARED_MASS
+        row[f"analysis_{other}"] == name and mostly_unseen(row, own)
         for row in pairs
         for own, other in ("ab", "ba")
-        if row["match"] == f"only_{own}" and row[f"shared_mass_{own}"] is not None
+        if row["match"] == f"only_{own}"
     )
     if not results or any(unseen):
         return "not analysed"

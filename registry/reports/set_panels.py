@@ -149,13 +149,13 @@ def _count_axis(highest: int) -> alt.Axis:
 def matches(data: str, one: Comparison, least: int) -> Panel | None:
     if not one.sets:
         return None
-    found = Counter(one.sets.rows["match"].filter(one.sets.both_analysed).to_pylist())
+    found = Counter(one.sets.counted["match"].to_pylist())
     labels = {"matched": "Matched", "weak": "Weak match", "discordant": "Discordant"}
     labels |= {
         f"only_{side}": f"Only in {name}" for side, name in zip("ab", one.names, strict=True)
     }
     colours = {"matched": ACCENT, "weak": WARM}
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"kind": label, "signals": found[word], "colour": colours.get(word, FAINT)}
         for word, label in labels.items()
         if found[word] or word != "discordant"

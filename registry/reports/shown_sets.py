@@ -93,12 +93,12 @@ def shown_sets(evidence: "Evidence") -> ShownSets:
         members.append(_typed(found.members, _MEMBER_COLUMNS))
         count += len(found.members)
     sets = pa.concat_tables(heads)
-    analysis, ids = integers(sets["version_row"]), integers(sets["id"])
+    side, ids = integers(sets["version_row"]), integers(sets["id"])
     conditioned = booleans(sets["shared_with"].is_valid())
-    superseded = find_pairs((analysis, ids), (analysis[conditioned], ids[conditioned])) >= 0
+    superseded = find_pairs((side, ids), (side[conditioned], ids[conditioned])) >= 0
     kept = factorise(sets["version_row"], sets["id"], sets["shared_with"])[1]
     kept = kept[(conditioned | ~superseded)[kept] & (integers(sets["place"])[kept] >= 0)]
-    kept = kept[np.lexsort((ids[kept], analysis[kept], integers(sets["place"])[kept]))]
+    kept = kept[np.lexsort((ids[kept], side[kept], integers(sets["place"])[kept]))]
 
     number = _signal_numbers(evidence, sets.take(kept))
     order = np.lexsort((number.astype(np.uint64), integers(sets["place"])[kept]))
@@ -161,7 +161,8 @@ def _signal_numbers(evidence: "Evidence", sets: pa.Table) -> Integers:
     for analyses in combinations(range(1, len(evidence.sides)), 2):
         places = np.intersect1d(*(place[alone & (analysis == own)] for own in analyses))
         if len(places):
-            pair = Pair.between(evidence.scope, *(_at(evidence, own, places) for own in analyses))
+            one, other = (_at(evidence, own, places) for own in analyses)
+            pair = Pair.between(evidence.scope, one, other)
             pairs = pair_signals(
                 replace(pair, narrowed=True), evidence.request, conditioned=evidence.conditioned
             )

@@ -113,12 +113,18 @@ def comparison_notes(row: Row, targets: bool = True) -> list[str]:
     if targets and len({row["target_a"], row["target_b"]} - {None}) > 1:
         notes.append(f"unlike targets: {row['target_a']} / {row['target_b']}")
     for side, own, other in zip("ab", names, names[::-1], strict=True):
-        mass = row[f"shared_mass_{side}"]
-        if mass is not None and mass < MIN_SHARED_MASS:
+        if mostly_unseen(row, side):
+            mass = row[f"shared_mass_{side}"]
             notes.append(
-                f"{1 - mass:.0%} of the mass in {own} is on variants that {other} did not analyse"
+                f"in {own}, only {mass:.2f} of the mass is on variants that {other} analysed"
             )
     return notes
+
+
+def mostly_unseen(row: Row, side: str) -> bool:
+    """Whether the other analysis lacks the candidates that hold most of this side's signal."""
+    mass = row[f"shared_mass_{side}"]
+    return mass is not None and mass < MIN_SHARED_MASS and "candidates" in (row["differs"] or "")
 
 
 def _flags(row: Row) -> list[str]:
