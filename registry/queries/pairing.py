@@ -22,7 +22,7 @@ from registry.identity import Kind, strand_flipped
 from registry.queries.keyed import Keying, find_pairs
 from registry.queries.scope import Region, Scope
 from registry.store.database import Database
-from registry.store.expressions import Expression, of_results
+from registry.store.expressions import Expression, among, of_results
 from registry.store.schema import candidate, result
 from registry.store.versions import Version
 
@@ -267,7 +267,7 @@ def _holds_several_traits(database: Database, version: Version) -> bool:
     bounds = sa.select(
         sa.func.min(result.c.trait).label("first"), sa.func.max(result.c.trait).label("last")
     )
-    (row,) = database.rows(bounds.where(result.c.upload_id.in_(version.uploads)))
+    (row,) = database.rows(bounds.where(among(result.c.upload_id, version.uploads)))
     return bool(row["first"] != row["last"])
 
 

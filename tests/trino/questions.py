@@ -45,6 +45,7 @@ SAMPLES = [
     "compare by_rsid placed",
     "shifts by_rsid placed",
     "overlaps by_rsid",
+    "overlaps listed --level 0.8",
 ]
 
 
@@ -54,6 +55,8 @@ def store_samples(location):
     store(registry, "finemap", data_path("samples/finemap/v131-cond-bst1/data.snp"))
     store(registry, "by_rsid", signal_table({"rs1": 0.7, "rs2": 0.2, "rs3": 0.1}))
     store(registry, "placed", {"1:100:G:A": 0.6, "1:200:C:T": 0.3, "1:300:A:C": 0.1})
+    listed = {"configuration": ["1:100:G:A", "1:100:G:A,1:200:C:T"], "probability": [0.4, 0.6]}
+    store(registry, "listed", pd.DataFrame(listed))
     for pip, release in ((0.5, "first"), (0.25, "second")):
         pips = {"1:100:A:G": pip, "1:200:C:T": 1 - pip}
         table = pip_table(pips, rsid=["rs1", "rs9,rs2"], locus="it's 100% :x")
@@ -75,7 +78,8 @@ def assert_same_answer(question, file, cluster, folder):
     assert len(expected)
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9, atol=1e-12)
     floats = expected.select_dtypes("float").columns
-    return len(found), (found[floats] - expected[floats]).abs().max().fillna(0).max()
+    gaps = (found[floats] - expected[floats]).abs().fillna(0)
+    return len(found), gaps.to_numpy().max(initial=0)
 
 
 def each_question():

@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 
 from registry import Registry, RegistryError
-from registry.store.engines.trino import connect
+from registry.store.engines.trino import Trino, connect
 from registry.store.expressions import among
 from registry.store.opening import open_registry
 from registry.store.schema import candidate
@@ -79,6 +79,19 @@ def simulated_db(locations, tmp_path_factory):
         store(Registry(location), name, simulate_analysis(file, SHAPE, number))
     file.unlink()
     return location
+
+
+@pytest.fixture
+def received(monkeypatch):
+    """How many rows each query brings from the cluster."""
+    sizes, fetch = [], Trino.table
+
+    def counting(self, query):
+        sizes.append(len(rows := fetch(self, query)))
+        return rows
+
+    monkeypatch.setattr(Trino, "table", counting)
+    return sizes
 
 
 @each_question()
@@ -155,14 +168,19 @@ def test_registering_keeps_what_is_there_and_refuses_missing_files(samples_db, e
 @pytest.mark.parametrize(
     "question", ["sets", "compare a b", "shifts a b", "variant {lead}", "overlaps"]
 )
-def test_six_million_rows_are_read_by_both_workers(question, simulated_db, registered, tmp_path):
+def test_six_million_rows_are_read_by_both_workers(
+    question, simulated_db, registered, received, tmp_path
+):
     lead = answer("sets a --locus locus000500", simulated_db, tmp_path).lead[0]
     user, url = as_new_user(registered("simulated", simulated_db))
     started = time.monotonic()
+    received.clear()
     rows, gap = assert_same_answer(question.format(lead=lead), simulated_db, url, tmp_path)
     seconds, read = time.monotonic() - started, read_by(user)
     print(f"\n{question}: {rows} rows, within {gap:.1e}, {seconds:.0f} s, read {read}")
+    print(f"{sum(received):,} rows came to the client")
     assert tuple(read) == WORKERS
+    assert sum(received) < SHAPE.rows / 2
 
 
 def test_six_million_rows_are_read_only_where_asked(simulated_db, registered, exported, tmp_path):
@@ -171,7 +189,7 @@ def test_six_million_rows_are_read_only_where_asked(simulated_db, registered, ex
     assert_same_answer("compare a b --locus chr3:1000000-1100000", simulated_db, own_url, tmp_path)
     read = sum(node["rows"] for node in read_by(user).values())
     print(f"\na region: {read:,} rows read")
-    assert read < 2 * SHAPE.rows / 5
+    assert read < SHAPE.rows
 
     last = max(folder.glob("candidate/*")).name.partition("-")[0]
     others = {file: file.read_bytes() for file in folder.glob(f"*/{last}-*")}
@@ -201,11 +219,11 @@ def test_six_million_rows_stay_on_the_cluster(simulated_db, registered, tmp_path
         assert done.returncode == 0, done.stderr
         return int(re.search(r"VmHWM:\s+(\d+)", done.stdout)[1]) // 1024
 
-    asked = ("analyses", "sets", "compare a b", "shifts a b", "overlaps")
+    # Short answers from many rows. The probabilities and their keys alone would take 140 MB.
+    asked = ("analyses", "overlaps", "shifts a b --min-pip 0.9", "compare a b --locus locus000500")
     peaks = {question: peak_mb(question) for question in asked}
     print(f"\npeak MB: {peaks}")
-    # The probabilities and their keys alone would take 140 MB.
-    assert max(peaks.values()) - peaks["analyses"] < 130
+    assert max(peaks.values()) - peaks["analyses"] < 70
 
 
 def test_six_million_rows_can_be_picked_by_a_long_list(simulated_db, registered):

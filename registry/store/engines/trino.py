@@ -150,11 +150,11 @@ def _engine(url: sa.URL) -> sa.Engine:
 def _cause(error: Exception) -> str:
     """One line. The text of an HTTP error is left out, as it can repeat what was sent."""
     if isinstance(error, exceptions.TrinoQueryError):
-        limit = _LIMITS.get(error.error_name)
-        advice = (
-            f" Ask for fewer analyses or loci, or raise the cluster's {limit}." if limit else ""
-        )
-        return f"{error.message.splitlines()[0].split('. ')[0].rstrip('.')}.{advice}"
+        line = str(error.message).partition("\n")[0].rstrip(".")
+        if limit := _LIMITS.get(error.error_name):
+            # Trino's own advice, after the first sentence, is about rewriting the query.
+            return f"{line.partition('. ')[0]}. Ask for less, or raise the cluster's {limit}."
+        return f"{line}."
     if isinstance(error, exceptions.TrinoAuthError):
         return "signing in failed. A password or token is sent over HTTPS only."
     if status := re.match(r"error (\d{3})", str(error)):

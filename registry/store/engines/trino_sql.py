@@ -47,7 +47,7 @@ class _Compiler(TrinoSQLCompiler):  # type: ignore[misc]
 
     def visit_between_op_binary(self, binary: Any, operator: Any, **options: Any) -> str:
         bounds = [getattr(bound, "value", None) for bound in binary.right.clauses]
-        if _is_owner_key(binary.left) and all(isinstance(bound, int) for bound in bounds):
+        if _values_per_upload(binary.left) and all(isinstance(bound, int) for bound in bounds):
             return self._in_ranges(binary.left, np.array([bounds]), options)
         return str(super().visit_between_op_binary(binary, operator, **options))
 
@@ -56,10 +56,10 @@ class _Compiler(TrinoSQLCompiler):  # type: ignore[misc]
             return str(super().visit_custom_op_binary(binary, operator, **options))
         numbers, (column, divisor) = binary.right.numbers, _as_quotient(binary.left)
         listed = f"{self.process(binary.left, **options)} IN {_spelled(binary.right)}"
-        if not _is_owner_key(column):
+        if not _values_per_upload(column):
             return listed
         runs = _runs(numbers)
-        ranges = self._in_ranges(column, runs * divisor + [0, divisor - 1], options)
+        ranges = self._in_ranges(column, runs * divisor + np.array([0, divisor - 1]), options)
         exact = (runs[:, 1] - runs[:, 0] + 1).sum() == len(numbers)
         return ranges if exact else f"({ranges} AND {listed})"
 
@@ -69,8 +69,7 @@ class _Compiler(TrinoSQLCompiler):  # type: ignore[misc]
         test = " OR ".join(f"{column} BETWEEN {first} AND {last}" for first, last in ranges)
         if self._folder is None:
             return f"({test})"
-        table = _stored_table(key)
-        uploads = ranges // (OWNERS[table][1] * RESULTS_PER_UPLOAD)
+        table, uploads = _stored_table(key), ranges // _values_per_upload(key)
         path = column.rpartition(".")[0] + '."$path"'
 
         def start(upload: int) -> str:
@@ -91,9 +90,13 @@ def _stored_table(column: Expression) -> str:
     return rows.name if isinstance(rows, sa.Table) else ""
 
 
-def _is_owner_key(column: Expression) -> bool:
+def _values_per_upload(column: Expression) -> int:
+    """What a column is divided by to give its row's upload, and so its files; 0 if it cannot."""
     table = _stored_table(column)
-    return table in OWNERS and column.name == OWNERS[table][0]
+    if table not in OWNERS:
+        return 0
+    key, scale = OWNERS[table]
+    return {key: scale * RESULTS_PER_UPLOAD, "upload_id": 1}.get(column.name, 0)
 
 
 def _as_quotient(value: Expression) -> tuple[Expression, int]:
