@@ -33,14 +33,12 @@ def html(evidence: Evidence, genes: Genes | None) -> str:
     from registry.reports.locus_figures import Frame, LocusFigures
     from registry.reports.overview_figures import overview_figures
 
-    variants, packer = shown_variants(evidence), Packer(len(evidence.places))
-    # Queries use every core, so they go first. What follows uses one, and meanwhile another can
-    # spend the two seconds that Vega's scripts take to put together.
-    _ = [one.bins for one in evidence.comparisons]
+    # Vega's scripts take two seconds to put together, which another core can spend meanwhile.
     worker, release = ThreadPoolExecutor(1), alt.VEGALITE_VERSION.rpartition(".")[0]
     bundle: Callable[..., str] = vl_convert.javascript_bundle  # its stub wrongly demands a snippet
     scripts = worker.submit(bundle, vl_version=release)
     worker.shutdown(wait=False)
+    variants, packer = shown_variants(evidence), Packer(len(evidence.places))
     shared, drawn = (
         _content(evidence, genes, variants, ".html"),
         LocusFigures.of(evidence, variants),

@@ -124,10 +124,10 @@ def _sizes(evidence: Evidence, one: Comparison) -> str | None:
         text = _one_pair(row)
     else:
         total = change["smaller"] + change["equal"] + change["larger"]
+        smaller, larger = (number(change[word] or "none") for word in ("smaller", "larger"))
         text = (
-            f"Against {b}, the set in {a} is smaller in {change['smaller'] or 'none'} of "
-            f"{total:,} matched pairs and larger in {change['larger'] or 'none'}; the median size "
-            f"ratio is {rounded(ratio)}"
+            f"Against {b}, the set in {a} is smaller in {smaller} of {total:,} matched pairs and "
+            f"larger in {larger}; the median size ratio is {rounded(ratio)}"
         )
         if evidence.conditioned:
             text += " on the candidates that both analysed"

@@ -66,7 +66,8 @@ def sizes(data: str, one: Comparison, suffix: str, largest: int, least: int) -> 
             "loci": ", ".join(own[:4]) + ", ..." * (len(own) > 4),
             "sizes": f"{y} in {a}, {x} in {b}",
         }
-        for (y, x, match), own in loci.items()
+        # Weak matches last, so that none is hidden.
+        for (y, x, match), own in sorted(loci.items(), key=lambda item: item[0][2])
     ]
     highest = max(10, largest) * 1.3
     ticks = [m * 10**p for p in range(7) for m in ((1, 2, 5) if highest < 700 else (1,))]
@@ -83,7 +84,7 @@ def sizes(data: str, one: Comparison, suffix: str, largest: int, least: int) -> 
             size=alt.Size(
                 "pairs:Q",
                 scale=alt.Scale(
-                    domain=[1, most], range=[55 if len(rows) < 100 else 14, 220], zero=False
+                    domain=[1, most], range=[55 if len(rows) < 40 else 14, 220], zero=False
                 ),
                 legend=None,
             ),
