@@ -21,8 +21,9 @@ def to_parquet(table: Path) -> Path:
 
 
 def _members(rows: pl.LazyFrame, keys: list[str], level: float) -> pl.LazyFrame:
-    ranked = rows.sort([*keys, P], descending=[False] * len(keys) + [True], maintain_order=True)
-    return ranked.filter(P.cum_sum().over(keys) - P < level - 1e-9)
+    """The quickest of four ways tried: rank within each window, and sort only the members."""
+    members = rows.filter(P.cum_sum().over(keys, order_by=-P) - P < level - 1e-9)
+    return members.sort(P, descending=True, maintain_order=True)
 
 
 def sets(path: Path, level: float) -> pl.DataFrame:
