@@ -152,9 +152,19 @@ def ascending(*keys: Integers) -> bool:
 
 def sorted_by(table: pa.Table, *keys: str) -> pa.Table:
     """Sort by integer columns. Rows mostly arrive in order, which is cheaper to see than to ask."""
-    if ascending(*(integers(table[key]) for key in keys)):
+    values = [integers(table[key]) for key in keys]
+    if ascending(*values):
         return table
-    return table.sort_by([(key, "ascending") for key in keys])
+    # Sorted runs, as from tables put end to end, need only be merged by the first key.
+    order = np.argsort(values[0], kind="stable")
+    if not ascending(*(own[order] for own in values)):
+        order = np.lexsort(values[::-1])
+    return table.take(order)
+
+
+def is_among(values: Integers, known: Integers) -> Booleans:
+    """`np.isin`, which is several times slower on large numbers."""
+    return booleans(pc.is_in(values, pa.array(known)))
 
 
 def listed(values: pa.Array, offsets: Integers) -> pa.Array:

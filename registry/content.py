@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import Integers, groups_of, integers, starts_of, with_columns
+from registry.identity import names
 from registry.thresholds import MAX_RESULTS_PER_IMPORT
 
 RESULTS_PER_UPLOAD = MAX_RESULTS_PER_IMPORT + 1
@@ -87,6 +88,16 @@ class Content:
         """Offsets of each result's rows in a table."""
         key, scale = OWNERS[name]
         return starts_of(getattr(self, name), key, integers(self.result["id"]) * scale)
+
+    def variant_names(self, rows: Integers) -> pa.Array:
+        """Of rows of `candidate`. Where sets hold most of them, each is spelled only once."""
+        if 2 * len(rows) > len(self.candidate):
+            return self._names.take(rows)
+        return names(self.candidate.take(rows))
+
+    @cached_property
+    def _names(self) -> pa.Array:
+        return names(self.candidate)
 
     @cached_property
     def _places(self) -> Integers:

@@ -44,7 +44,7 @@ def simulate_analysis(path: Path, shape: Shape, analysis: int = 0, seed: int = 1
 
 
 def simulate(shape: Shape, analysis: int = 0, seed: int = 1) -> Iterator[pl.DataFrame]:
-    """Whole loci at a time: locus, signal, variant, chrom, pos, ref, alt, z, log_bf, probability."""
+    """Whole loci at a time: `locus signal variant chrom pos ref alt z log_bf probability`."""
     step = max(1, _ROWS_AT_ONCE * shape.loci // shape.rows)
     for first in range(0, shape.loci, step):
         loci = np.arange(first, min(first + step, shape.loci))

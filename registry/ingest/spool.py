@@ -9,7 +9,7 @@ from typing import IO
 from registry.content import Content
 from registry.errors import StorageError
 
-_BYTES_IN_MEMORY = 2**29
+_BYTES_IN_MEMORY = 2**28
 
 
 class Spool(ExitStack):
@@ -26,9 +26,10 @@ class Spool(ExitStack):
         if self._held <= _BYTES_IN_MEMORY:
             return content
         try:
-            self._file = self._file or self.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+            self._file = self._file or self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             place = self._file.seek(0, 2)
             pickle.dump(content.tables(), self._file, protocol=5)
+            self._file.flush()
         except OSError as error:
             raise StorageError(
                 f"No room for a large import in {tempfile.gettempdir()} ({error.strerror}). "

@@ -27,7 +27,6 @@ from registry.arrays import (
     words_where,
 )
 from registry.content import LOCUS_WIDE_SLOT, NO_ROWS, PIP_SLOT, SLOTS_PER_RESULT, Content
-from registry.identity import names
 from registry.maths.posteriors import Posteriors
 from registry.maths.ranking import needed_mass, shortest_prefixes
 from registry.thresholds import MIN_PURITY
@@ -165,14 +164,14 @@ def member_rows(
         if joint:
             own = slice(*offsets[index : index + 2])
             p_any[own] = joint.p_any_prefixes(rows[own] - posteriors.candidates[previous])
-    variants = content.candidate.take(rows)
+    carried = content.candidate.select(["ordinal", "variant_key", "orientation", "pos", "pip"])
+    variants = carried.take(rows)
     return pa.table(
         {
             "set_id": integers(heads["id"])[group],
             "rank": (np.arange(len(rows)) - offsets[group] + 1).astype(np.int32),
-            **{name: variants[name] for name in ("ordinal", "variant_key", "orientation", "pos")},
-            "variant": names(variants),
-            "pip": column(variants, "pip"),
+            **{name: variants[name] for name in variants.column_names},
+            "variant": content.variant_names(rows),
             "p_any": nullable(p_any),
         }
     )

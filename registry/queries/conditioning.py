@@ -26,6 +26,7 @@ from registry.store.schema import candidate
 
 # Signals with at least this much mass left are fetched together, under one floor.
 _AMPLE_MASS = 0.25
+_SIGNALS_AT_ONCE = 1200
 
 
 def conditioned_sets(
@@ -46,9 +47,12 @@ def conditioned_sets(
     spare = pairs.shared_mass(index)[rows] - request.level * divisor
     floors = np.maximum(spare / at(floats(own.signals["listed"]), sets) / 2, NEGLIGIBLE)
     ample = (divisor >= _AMPLE_MASS) & (spare > 0)
+    portions = np.array_split(np.flatnonzero(ample), ample.sum() // _SIGNALS_AT_ONCE + 1)
+    if not ample.all():
+        portions.append(np.flatnonzero(~ample))
     parts = [
         _shared_rows(pairs, index, layers[some], partners[some], floors[some], named)
-        for some in (ample, ~ample)
+        for some in portions
     ]
     found = pa.concat_tables(parts)
     zeros = np.zeros(len(found), np.int64)
@@ -73,6 +77,12 @@ def conditioned_sets(
     return rows, summarised(Sets(heads, members), request.level)
 
 
+def _gaps_filled(ids: Integers) -> Integers:
+    """A whole range is quicker to read than most of it. The caller drops the extra rows."""
+    dense = len(ids) and np.ptp(ids) < 2 * len(np.unique(ids))
+    return np.arange(ids.min(), ids.max() + 1) if dense else ids
+
+
 def _shared_rows(
     pairs: SignalPairs,
     index: int,
@@ -82,9 +92,9 @@ def _shared_rows(
     named: bool,
 ) -> pa.Table:
     pair = pairs.sides[index].pair
-    ids = layers // SLOTS_PER_RESULT
+    ids = _gaps_filled(layers // SLOTS_PER_RESULT)
     own = pair.keying.layers(ids, float(floors.min(initial=1)), all_signals=True)
-    other = pair.keying.candidates(partners).subquery()
+    other = pair.keying.candidates(_gaps_filled(partners)).subquery()
     query = sa.select(
         own.c.layer, other.c.result_id.label("partner"), own.c.ordinal, own.c.probability
     )

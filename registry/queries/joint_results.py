@@ -13,9 +13,9 @@ from registry.errors import NotFoundError, RegistryError, warn
 from registry.identity import parse_ids
 from registry.lookup import find_rows
 from registry.maths.posteriors import Posteriors
+from registry.queries.finding_variants import find_variant
 from registry.queries.loading import in_portions, load_content, load_table
 from registry.queries.scope import Scope
-from registry.queries.variant import find_variant
 from registry.store.database import Database
 from registry.store.expressions import among, of_results
 from registry.store.schema import candidate

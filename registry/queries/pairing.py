@@ -14,6 +14,7 @@ from registry.arrays import (
     booleans,
     factorise,
     integers,
+    is_among,
     take_known,
     words_where,
 )
@@ -169,7 +170,7 @@ class Pair:
 
     def warn_of_strand_flips(self, keys_a: Integers, keys_b: Integers, names_a: pa.Array) -> None:
         """Given variants that only one side has."""
-        flipped = np.isin(strand_flipped(keys_a), keys_b)
+        flipped = is_among(strand_flipped(keys_a), keys_b)
         if flipped.any():
             warn(
                 f"{len(np.unique(keys_a[flipped])):,} SNV(s) of {self.a.version.name}, such as "

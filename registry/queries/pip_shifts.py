@@ -14,6 +14,7 @@ from registry.arrays import (
     floats,
     follow,
     integers,
+    is_among,
 )
 from registry.identity import BOTH_ORDERS
 from registry.queries.finding_sets import SetRequest, find_sets
@@ -56,7 +57,7 @@ def pip_shifts(
     rows = [[left[best]], [right[best]]]
     owners = [[results[0][left[best]]], [results[1][right[best]]]]
     for own, other, matched, met in ((0, 1, left, (met_a, met_b)), (1, 0, right, (met_b, met_a))):
-        alone = np.flatnonzero(~np.isin(copies[own], copies[own][matched]))
+        alone = np.flatnonzero(~is_among(copies[own], copies[own][matched]))
         partner, weight = _partners(
             sides[other], *met, shared, results[own][alone], floats(variants[own]["pos"])[alone]
         )
@@ -70,7 +71,7 @@ def pip_shifts(
     def shifted(i: int) -> Shifted:
         row = np.concatenate(rows[i])
         places = results[i] << 32 | integers(variants[i]["ordinal"])
-        in_set = np.append(np.isin(places, _member_places(pair, sides[i], request)), False)[row]
+        in_set = np.append(is_among(places, _member_places(pair, sides[i], request)), False)[row]
         value = at(floats(variants[i]["pip"]), row)
         return Shifted(
             sides[i], variants[i], row, np.concatenate(owners[i]), value, in_set, np.zeros_like(row)

@@ -14,7 +14,6 @@ from registry import progress
 from registry.arrays import (
     Booleans,
     booleans,
-    factorise,
     floats,
     integers,
     nullable,
@@ -32,6 +31,7 @@ from registry.maths.credible_sets import Sets, stands_at
 from registry.maths.ranking import needed_mass
 from registry.queries.finding_sets import SetRequest, find_sets
 from registry.queries.keyed import Keying
+from registry.queries.portions import genome_portions
 from registry.queries.scope import Region
 from registry.store.expressions import Expression, among, of_results, result_of
 from registry.store.schema import (
@@ -58,24 +58,14 @@ class SetPool:
     condition: Expression | None = None
 
     def in_portions(self) -> Iterator["SetPool"]:
-        """Parts that share no variant, each small enough to join in memory. Only positions can
-        show that, so results with other IDs stay together."""
-        results = self.results
-        if self.keying.links is not None or results["start_pos"].null_count:
+        """Parts that share no variant, each small enough to join in memory."""
+        portions = genome_portions(self.keying, self.results, _ROWS_PER_PORTION)
+        if len(portions) == 1:
             yield self
             return
-        contig = factorise(results["chrom"])[0] << 32
-        start, end = (contig | integers(results[name]) for name in ("start_pos", "end_pos"))
-        order = np.argsort(start)
-        gaps = np.flatnonzero(start[order][1:] > np.maximum.accumulate(end[order])[:-1])
-        filled = np.cumsum(integers(results["listed"])[order])[gaps] // _ROWS_PER_PORTION
-        cuts = gaps[np.diff(filled, prepend=0) > 0] + 1
-        if not len(cuts):
-            yield self
-            return
-        for done, rows in enumerate(np.split(order, cuts)):
-            progress.report("Joining", done, len(cuts) + 1)
-            own = results.take(np.sort(rows))
+        for done, rows in enumerate(portions):
+            progress.report("Joining", done, len(portions))
+            own = self.results.take(rows)
             spans = own.group_by("chrom").aggregate([("start_pos", "min"), ("end_pos", "max")])
             regions = (
                 Region(row["chrom"], row["start_pos_min"], row["end_pos_max"]).meets_result()

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from registry import progress
 from registry.arrays import (
     Booleans,
     Floats,
@@ -20,6 +21,7 @@ from registry.arrays import (
     follow,
     groups_of,
     integers,
+    sorted_by,
     take_known,
 )
 from registry.content import PIP_SLOT, RANKED_TARGETS, SLOTS_PER_RESULT
@@ -27,11 +29,14 @@ from registry.maths.credible_sets import Sets
 from registry.maths.odds import ratio
 from registry.queries.keyed import NEGLIGIBLE, Keys, find_pairs
 from registry.queries.pairing import Pair, Side
+from registry.queries.portions import genome_portions
 from registry.store.expressions import of_results, real
 from registry.store.schema import signal
 from registry.thresholds import (
     SUM_FLAG_TOLERANCE,
 )
+
+_ROWS_PER_PORTION = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -100,7 +105,22 @@ def pip_layers(side: Side, result_rows: Integers) -> Integers:
 
 
 def layer_overlap(pair: Pair, all_signals: bool) -> Overlap:
-    a, b = (pair.keying.layers(side.ids, all_signals=all_signals) for side in (pair.a, pair.b))
+    results, count = pa.concat_tables([pair.a.results, pair.b.results]), len(pair.a.ids)
+    portions, parts = genome_portions(pair.keying, results, _ROWS_PER_PORTION), []
+    for done, rows in enumerate(portions):
+        progress.report("Joining", done, len(portions))
+        ids = (pair.a.ids[rows[rows < count]], pair.b.ids[rows[rows >= count] - count])
+        parts.append(_sums(pair, *(pair.keying.layers(own, None, all_signals) for own in ids)))
+    found = sorted_by(pa.concat_tables(parts), "layer_a", "layer_b")
+    return Overlap(
+        (integers(found["layer_a"]), integers(found["layer_b"])),
+        (floats(found["mass_a"]), floats(found["mass_b"])),
+        integers(found["shared"]),
+        floats(found["similarity"]),
+    )
+
+
+def _sums(pair: Pair, a: sa.Subquery, b: sa.Subquery) -> pa.Table:
     both = sa.and_(a.c.probability >= NEGLIGIBLE, b.c.probability >= NEGLIGIBLE)
     root = sa.case((both, sa.func.sqrt(a.c.probability * b.c.probability)), else_=0)
     query = (
@@ -114,15 +134,8 @@ def layer_overlap(pair: Pair, all_signals: bool) -> Overlap:
         )
         .join_from(a, b, pair.keying.same_variant(a, b))
         .group_by(a.c.layer, b.c.layer)
-        .order_by(a.c.layer, b.c.layer)
     )
-    found = pair.database.table(query)
-    return Overlap(
-        (integers(found["layer_a"]), integers(found["layer_b"])),
-        (floats(found["mass_a"]), floats(found["mass_b"])),
-        integers(found["shared"]),
-        floats(found["similarity"]),
-    )
+    return pair.database.table(query)
 
 
 def partner_results(

@@ -64,12 +64,14 @@ class Shifted:
 
 
 def key_test(reaching: list[sa.Subquery], floor: float, keys: Integers | None) -> KeyTest:
+    reached = sa.union_all(*(sa.select(rows.c.key) for rows in reaching)).cte()
+
     def test(key: Expression) -> Expression:
         if keys is not None:
             return among(key, keys)
         if floor == 0:
             return sa.true()
-        return key.in_(sa.union_all(*(sa.select(rows.c.key).correlate(None) for rows in reaching)))
+        return key.in_(sa.select(reached))
 
     return test
 
@@ -78,39 +80,16 @@ def fetch_variants(
     pair: Pair, reaching: list[sa.Subquery], floor: float, keys: Integers | None
 ) -> list[pa.Table]:
     """Each side's candidates that are, on either side, among `reaching`."""
-    names = (
-        "ordinal",
-        "pip",
-        "prior_inclusion",
-        "kind",
-        "chrom",
-        "pos",
-        "ref",
-        "alt",
-        "rs",
-        "label",
-    )
-    ids = np.append(pair.a.ids, pair.b.ids)
-    rows = pair.keying.candidates(ids, *(candidate.c[name] for name in names)).subquery()
-    query = sa.select(
-        *(
-            rows.c[name]
-            for name in (
-                "result_id",
-                "ordinal",
-                "key",
-                "orientation",
-                "pip",
-                "prior_inclusion",
-                "pos",
-            )
-        ),
-        variant_name(rows).label("variant"),
-        rsid(rows).label("rsid"),
-    ).where(key_test(reaching, floor, keys)(rows.c.key))
-    found = sorted_by(pair.database.table(query), "result_id", "ordinal")
-    owner = integers(found["result_id"])
-    return [found.filter(np.isin(owner, side.ids)) for side in (pair.a, pair.b)]
+    test, carried = key_test(reaching, floor, keys), ("ordinal", "pip", "prior_inclusion", "pos")
+    columns = [candidate.c[name] for name in carried]
+    columns += [variant_name().label("variant"), rsid().label("rsid")]
+    sides = []
+    for index, side in enumerate((pair.a, pair.b)):
+        own = pair.keying.candidates(side.ids, *columns, sa.literal(index).label("side"))
+        sides.append(own.where(test(own.selected_columns.key)))
+    found = sorted_by(pair.database.table(sa.union_all(*sides)), "side", "result_id", "ordinal")
+    split = int(np.searchsorted(integers(found["side"]), 1))
+    return [found[:split], found[split:]]
 
 
 def keys_of(variants: pa.Table, groups: Integers) -> Keys:

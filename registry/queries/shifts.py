@@ -19,13 +19,13 @@ from registry.arrays import (
 from registry.errors import RegistryError
 from registry.maths.odds import odds, ratio
 from registry.queries.finding_sets import SetRequest
+from registry.queries.finding_variants import find_variant
 from registry.queries.listings import checked_probability, require_pips
 from registry.queries.pairing import Pair
 from registry.queries.pip_shifts import pip_shifts
 from registry.queries.scope import Scope, Selection
 from registry.queries.shift_rows import Shifted
 from registry.queries.signal_shifts import signal_shifts
-from registry.queries.variant import find_variant
 from registry.store.database import Database
 from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from sqlalchemy.sql import operators
+from sqlalchemy.sql.elements import BinaryExpression, Grouping
 
 from registry.arrays import Integers
 from registry.content import OWNERS, RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
@@ -15,6 +17,7 @@ Expression = sa.ColumnElement[Any]
 
 WITHDRAW = "withdraw"
 _MOST_RANGES = 6
+_SHORT_LIST = 100
 
 
 def text(value: Any) -> Expression:
@@ -110,7 +113,8 @@ def of_results(table: sa.Table, ids: Integers, rows: sa.FromClause | None = None
     whole = between(ids[0], ids[-1])
     if not len(breaks):
         return whole
-    if len(breaks) < _MOST_RANGES:
+    # DuckDB skips blocks by a list of values, but not by several ranges.
+    if len(breaks) < _MOST_RANGES and (scale > 1 or len(ids) > _SHORT_LIST):
         firsts, lasts = ids[np.append(0, breaks + 1)], ids[np.append(breaks, -1)]
         return sa.and_(whole, sa.or_(*map(between, firsts, lasts)))
     return sa.and_(whole, among(column if scale == 1 else result_of(column), ids))
@@ -125,3 +129,13 @@ def of_upload(table: sa.Table, upload_id: int) -> Expression:
 def result_of(slot_id: Expression) -> Expression:
     """The result of a signal's or a set's id."""
     return sa.cast(slot_id // SLOTS_PER_RESULT, sa.BigInteger)
+
+
+def as_quotient(value: Expression) -> tuple[Expression, int]:
+    """What is divided and by what, in a `result_of` or its like; else the value and 1."""
+    inner = value.clause if isinstance(value, sa.Cast) else value
+    inner = inner.element if isinstance(inner, Grouping) else inner  # type: ignore[assignment]
+    if not isinstance(inner, BinaryExpression) or inner.operator is not operators.floordiv:
+        return value, 1
+    divisor = getattr(inner.right, "value", None)
+    return (inner.left, divisor) if isinstance(divisor, int) else (value, 1)

@@ -14,7 +14,7 @@ from registry.store.database import Database
 from registry.store.versions import new_ids, stamp
 
 # Rows are inserted in as few statements as memory allows.
-_ROWS_PER_INSERT = 4_000_000
+_ROWS_PER_INSERT = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) 
     database.insert_rows(schema.source_file, files)
     database.insert_rows(schema.prior, priors)
 
+    pa.default_memory_pool().release_unused()
     waiting: list[Content] = []
     rows = done = 0
     for upload_id, upload in zip(upload_ids, uploads, strict=True):

@@ -100,7 +100,7 @@ def compare(bench: Bench) -> None:
 def disk(bench: Bench) -> None:
     for name, shape in (("PIPs", half(bench)), ("three signals", Shape(bench.sized(333), 3000, 3))):
         db = bench.registry(shape, 2)
-        counts = "select (select count(*) from candidate) + (select count(*) from signal_probability) as n"
+        counts = "select (select count(*) from pips) + (select count(*) from signal_probability) n"
         stored = int(Registry(db).sql(counts).n[0])
         size = db.stat().st_size
         at_most(f"disk per probability, {name}", f"{size / 1e6:.0f} MB", size / stored, 30, "bytes")

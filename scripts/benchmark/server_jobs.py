@@ -13,7 +13,8 @@ from scripts.simulate import Shape
 _BARE_COPY = """
 import psycopg, sys
 with psycopg.connect(sys.argv[2]) as db, open(sys.argv[1], "rb") as file:
-    db.execute("CREATE TABLE bare (locus text, variant text, pip float8, PRIMARY KEY (locus, variant))")
+    db.execute("CREATE TABLE bare (locus text, variant text, pip float8)")
+    db.execute("CREATE INDEX ON bare (locus); CREATE INDEX ON bare (variant)")
     with db.cursor().copy("COPY bare FROM STDIN (HEADER)") as copy:
         while block := file.read(2**20):
             copy.write(block)

@@ -99,9 +99,7 @@ def finemap_run(stem: Path, seed: int, configurations: int = 50_000, m: int = 20
     ).with_row_index("rank", 1).write_csv(
         stem.with_suffix(".config"), separator=" ", float_scientific=True, float_precision=5
     )
-    pl.DataFrame({"rsid": names}).with_row_index(
-        "index", 1
-    ).with_columns(
+    pl.DataFrame({"rsid": names}).with_row_index("index", 1).with_columns(
         chromosome=1,
         position=pl.col("index") * 100 + seed * 10**6,
         allele1=pl.lit("A"),

@@ -36,7 +36,8 @@ session = Session(spark_uri="local[2]", extended_spark_conf={
 times = []
 for _ in range(3):
     started = time.perf_counter()
-    found = ColocPIPECaviar.colocalise(StudyLocus.from_parquet(session, sys.argv[1]).find_overlaps())
+    sets = StudyLocus.from_parquet(session, sys.argv[1])
+    found = ColocPIPECaviar.colocalise(sets.find_overlaps())
     found.df.write.mode("overwrite").parquet(sys.argv[2])
     times.append(time.perf_counter() - started)
 print(min(times))
@@ -44,7 +45,8 @@ print(min(times))
 _SUSIE = """
 library(susieR)
 given <- commandArgs(TRUE); folder <- given[1]; count <- as.integer(given[2]); m <- 5000
-source <- file(file.path(folder, "alpha.bin"), "rb"); ids <- readLines(file.path(folder, "ids.txt"))
+source <- file(file.path(folder, "alpha.bin"), "rb")
+ids <- readLines(file.path(folder, "ids.txt"))
 fits <- lapply(seq_len(count), function(i) {
   real <- matrix(readBin(source, "double", 3 * m), 3, byrow = TRUE)
   alpha <- rbind(real, matrix(1 / m, 7, m)); colnames(alpha) <- ids[(i - 1) * m + seq_len(m)]

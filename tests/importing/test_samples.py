@@ -81,7 +81,8 @@ def test_eqtl_rows_repeated_for_rsids_are_one_member(registry):
 
 
 def test_repeated_eqtl_rows_must_agree(registry, tmp_path):
-    header = "molecular_trait_id gene_id cs_id variant rsid cs_size pip pvalue beta se z cs_min_r2 region"
+    header = "molecular_trait_id gene_id cs_id variant rsid cs_size pip pvalue beta se z"
+    header += " cs_min_r2 region"
     rows = [
         ("chr1_100_A_G", "rs1", 0.7),
         ("chr1_100_A_G", "rs2", 0.7),

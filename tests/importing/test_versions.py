@@ -97,7 +97,7 @@ def test_a_dry_run_tells_all_and_stores_nothing(registry):
 
 @pytest.mark.parametrize("name", ["a@2", "a,b", " a", "", "a\nb"])
 def test_a_name_that_could_not_be_asked_for_is_refused(registry, name):
-    with pytest.raises(RegistryError, match="nam|Name"):
+    with pytest.raises(RegistryError, match=r"(?i)name"):
         store(registry, name, [1.0])
 
 

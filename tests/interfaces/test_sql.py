@@ -1,7 +1,5 @@
 """`sql` changes nothing and reaches no other file; the views are there on every engine."""
 
-import contextlib
-
 import pytest
 import sqlalchemy as sa
 
@@ -56,8 +54,8 @@ def test_names_stay_text_in_our_own_queries(registry):
     found = registry.sets(name, locus=name, trait=name, study=name)
     assert records(found, "analysis", "locus", "trait", "lead") == [(name,) * 4]
     assert registry.variant(name).pip[0] == 1
-    with contextlib.suppress(RegistryError):
-        assert registry.sets("a\0b").empty
+    with pytest.raises(RegistryError):
+        registry.sets(name + "\0")
 
 
 def test_every_view_names_its_analysis(study):
@@ -70,7 +68,7 @@ def test_the_views_agree_with_the_commands(study):
     asked = study.sets().assign(members=lambda rows: [",".join(names) for names in rows.members])
     assert sorted(records(viewed, *viewed.columns)) == sorted(records(asked, *viewed.columns))
     sums = study.sql(
-        "select sum(probability) as total from signal_probabilities group by analysis, locus, signal"
+        "select sum(probability) total from signal_probabilities group by analysis, locus, signal"
     )
     assert list(sums.total) == pytest.approx([1] * len(sums))
 

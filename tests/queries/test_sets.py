@@ -141,7 +141,7 @@ def test_members_come_in_rank_order_with_their_probabilities(registry):
 
 @pytest.mark.parametrize("level", [0, -1, 95, math.nan])
 def test_a_level_that_is_no_probability_is_refused(registry, level):
-    with pytest.raises(RegistryError, match="such as 0.95"):
+    with pytest.raises(RegistryError, match="give a probability"):
         registry.sets(level=level)
 
 

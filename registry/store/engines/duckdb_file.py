@@ -25,8 +25,15 @@ _SETTINGS: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
-# Older clients, such as a colleague's R, keep opening the file.
-_WRITING = {"storage_compatibility_version": "v1.2.0"}
+_WRITING = {
+    # Older clients, such as a colleague's R, keep opening the file.
+    "storage_compatibility_version": "v1.2.0",
+    # It saves no space on probabilities of all magnitudes, and slows both writing and reading.
+    "disabled_compression_methods": "alprd",
+}
+# Written blocks stay cached up to this, which by default is most of the machine's memory.
+_INSERT_MEMORY = "600MB"
+_FEW_ROWS = 100_000
 # Read-only alone would still allow COPY TO, read_csv and ATTACH.
 _SEALED = {"enable_external_access": False, "temp_directory": ""}
 _BUSY = ("Could not set lock", "different configuration", "used by another process")
@@ -43,7 +50,8 @@ class DuckDBFile(Database):
 
     def table(self, query: Query) -> pa.Table:
         # Literals, because one bound parameter makes DuckDB import pandas.
-        found = self.raw.execute(self.literal_sql(query)).to_arrow_table()
+        # Not `execute`, whose streamed result can stall for good on a large UNION ALL.
+        found = self.raw.sql(self.literal_sql(query)).to_arrow_table()
         schema = arrow_schema(query)
         return found if found.schema == schema else found.rename_columns(schema.names).cast(schema)
 
@@ -52,12 +60,14 @@ class DuckDBFile(Database):
             statements = self.raw.extract_statements(sql)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise RegistryError("`sql` is read-only: give exactly one SELECT statement.")
-            return self.raw.execute(statements[0]).to_arrow_table()
+            return self.raw.sql(statements[0]).to_arrow_table()
         except duckdb.Error as error:
             raise RegistryError(f"The query failed. {error}") from None
 
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
         rows = pa.concat_tables(parts, promote_options="permissive")
+        if len(rows) > _FEW_ROWS:
+            self.raw.execute(f"SET memory_limit = '{_INSERT_MEMORY}'")
         # As a stream, which spares DuckDB the import of pyarrow.dataset and pandas.
         self.raw.from_arrow(rows.__arrow_c_stream__()).create_view("incoming")
         self.raw.execute(f'INSERT INTO "{table.name}" BY NAME SELECT * FROM incoming')
@@ -90,6 +100,8 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
             _create_whole(path)
         with _when_free(path, mode) as connection, connection.begin():
             database = DuckDBFile(connection, str(path))
+            # Under `python -c` or in a notebook it would be drawn on stdout, among the rows.
+            database.raw.execute("SET enable_progress_bar = false")
             if mode == "sql":
                 database.raw.execute("SET disabled_filesystems = 'LocalFileSystem'")
                 database.raw.execute("SET lock_configuration = true")

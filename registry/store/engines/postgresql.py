@@ -4,17 +4,21 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import psycopg
 import pyarrow as pa
 import pyarrow.csv as csv
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql.base import PGCompiler
 
 from registry.errors import RegistryError, StorageError, UnknownOutcomeError
 from registry.store.database import Database, Mode, Query, arrow_schema
 from registry.store.engines.servers import unambiguous_url, untyped_table
+from registry.store.expressions import NumberList, as_quotient
 
 _LOCK_SLOTS = 1021
+_MOST_RANGES = 200
 _COPY_ROWS = 50_000
 _CSV_BLOCK_BYTES = 2**26
 # Compiling a plan costs more than it saves on these queries; the rest fixes how text is read.
@@ -28,7 +32,19 @@ _OWN_QUERIES = "SET enable_nestloop = off"
 _CONNECT_SECONDS = "10"
 
 
+class _Compiler(PGCompiler):
+    def visit_custom_op_binary(self, binary: Any, operator: Any, **options: Any) -> Any:
+        """A list of quotients as ranges of the column itself, which its index can serve."""
+        column, divisor = as_quotient(binary.left)
+        listed = binary.right
+        if divisor == 1 or not isinstance(listed, NumberList) or len(listed.numbers) > _MOST_RANGES:
+            return super().visit_custom_op_binary(binary, operator, **options)  # type: ignore[no-untyped-call]
+        name, firsts = self.process(column, **options), (listed.numbers * divisor).tolist()
+        return f"({' OR '.join(f'{name} BETWEEN {n} AND {n + divisor - 1}' for n in firsts)})"
+
+
 class PostgreSQL(Database):
+    compiler = _Compiler
     _has_grown = False
 
     def table(self, query: Query) -> pa.Table:

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
-from sqlalchemy.sql import operators
-from sqlalchemy.sql.elements import BinaryExpression, Grouping
 from trino.sqlalchemy.compiler import TrinoSQLCompiler
 from trino.sqlalchemy.dialect import TrinoDialect
 
@@ -14,7 +12,7 @@ from registry.arrays import Integers
 from registry.content import OWNERS, RESULTS_PER_UPLOAD
 from registry.store.database import Query
 from registry.store.export_folder import upload_prefix
-from registry.store.expressions import Expression, NumberList, real
+from registry.store.expressions import Expression, NumberList, as_quotient, real
 
 # Given more ranges of one column, the hive connector reads all between the first and the last.
 _MOST_RANGES = 100
@@ -54,7 +52,7 @@ class _Compiler(TrinoSQLCompiler):  # type: ignore[misc]
     def visit_custom_op_binary(self, binary: Any, operator: Any, **options: Any) -> str:
         if not isinstance(binary.right, NumberList):
             return str(super().visit_custom_op_binary(binary, operator, **options))
-        numbers, (column, divisor) = binary.right.numbers, _as_quotient(binary.left)
+        numbers, (column, divisor) = binary.right.numbers, as_quotient(binary.left)
         listed = f"{self.process(binary.left, **options)} IN {_spelled(binary.right)}"
         if not _values_per_upload(column):
             return listed
@@ -97,16 +95,6 @@ def _values_per_upload(column: Expression) -> int:
         return 0
     key, scale = OWNERS[table]
     return {key: scale * RESULTS_PER_UPLOAD, "upload_id": 1}.get(column.name, 0)
-
-
-def _as_quotient(value: Expression) -> tuple[Expression, int]:
-    """What is divided and by what, in a `result_of` or its like; else the value and 1."""
-    inner = value.clause if isinstance(value, sa.Cast) else value
-    inner = inner.element if isinstance(inner, Grouping) else inner  # type: ignore[assignment]
-    if not isinstance(inner, BinaryExpression) or inner.operator is not operators.floordiv:
-        return value, 1
-    divisor = getattr(inner.right, "value", None)
-    return (inner.left, divisor) if isinstance(divisor, int) else (value, 1)
 
 
 def _runs(numbers: Integers) -> Integers:
