@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from registry.cli import app
+from registry.cli.commands import app
 from registry.cli.options import OUTPUT, SELECTION, STORAGE
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"

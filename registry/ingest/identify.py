@@ -69,7 +69,7 @@ def identify(rows: pa.Table, origin: Origin, context: Context) -> Identified:
     prefix = _id_prefixes(ids, offsets_of(result, count))
     label = _labels(variants, ids, prefix.take(result))
     for row in np.flatnonzero(booleans(pc.match_substring_regex(label, r"[\x00-\x1f]")))[:1]:
-        raise origin.refusal(row, f"the ID {label[row].as_py()!r} holds a tab or line break.")
+        raise origin.refusal(row, f"the ID {label[row].as_py()!r} holds a control character.")
     variants = with_columns(variants, label=label)
     keys, swapped = variant_keys(
         variants, context.build, lambda some: origin.results["locus"].take(result[some])

@@ -69,7 +69,7 @@ def prepare(batch: Batch, context: Context) -> Content:
         raise bad_input(
             results["file"][row].as_py(),
             None,
-            f"the locus {locus[row].as_py()!r} holds a tab or line break.",
+            f"the locus {locus[row].as_py()!r} holds a control character.",
         )
     result = pa.table(
         {

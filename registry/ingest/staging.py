@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from registry import progress
 from registry.arrays import booleans, column, factorise, integers, with_columns
@@ -226,7 +227,16 @@ def _require_model(analysis: Staged, batches: list[Batch]) -> None:
 
 
 def _refuse_repeated_loci(results: pa.Table) -> None:
-    group, first = factorise(results["locus"], results["trait"])
+    """Also names that differ as a slip of typing would, and so split one locus's variants."""
+    plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(results["locus"], "NFKC")), ".")
+    group, first = factorise(plain, results["trait"])
     for row in np.flatnonzero(first[group] != np.arange(len(group)))[:1]:
-        (result,) = results.slice(row, 1).to_pylist()
-        raise repeated_locus(result, results["file"][first[group[row]]].as_py())
+        earlier, result = results.take([first[group[row]], row]).to_pylist()
+        if earlier["locus"] == result["locus"]:
+            raise repeated_locus(result, earlier["file"])
+        raise bad_input(
+            result["file"],
+            None,
+            f"the loci '{earlier['locus']}' and '{result['locus']}' differ only in how they are "
+            "typed. Spell them alike if they are one locus, or else rename one.",
+        )

@@ -120,9 +120,14 @@ def layer_overlap(pair: Pair, all_signals: bool) -> Overlap:
     )
 
 
+def _with_roots(rows: sa.Subquery) -> sa.Subquery:
+    """Before the join, which repeats each row once for every layer of the other side."""
+    root = sa.case((rows.c.probability >= NEGLIGIBLE, sa.func.sqrt(rows.c.probability)), else_=0)
+    return sa.select(rows, real(root).label("root")).subquery()
+
+
 def _sums(pair: Pair, a: sa.Subquery, b: sa.Subquery) -> pa.Table:
-    both = sa.and_(a.c.probability >= NEGLIGIBLE, b.c.probability >= NEGLIGIBLE)
-    root = sa.case((both, sa.func.sqrt(a.c.probability * b.c.probability)), else_=0)
+    a, b = _with_roots(a), _with_roots(b)
     query = (
         sa.select(
             a.c.layer.label("layer_a"),
@@ -130,7 +135,7 @@ def _sums(pair: Pair, a: sa.Subquery, b: sa.Subquery) -> pa.Table:
             sa.func.count().label("shared"),
             sa.func.sum(a.c.probability).label("mass_a"),
             sa.func.sum(b.c.probability).label("mass_b"),
-            real(sa.func.sum(root)).label("similarity"),
+            real(sa.func.sum(a.c.root * b.c.root)).label("similarity"),
         )
         .join_from(a, b, pair.keying.same_variant(a, b))
         .group_by(a.c.layer, b.c.layer)

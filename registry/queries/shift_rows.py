@@ -81,7 +81,7 @@ def fetch_variants(
 ) -> list[pa.Table]:
     """Each side's candidates that are, on either side, among `reaching`."""
     test, carried = key_test(reaching, floor, keys), ("ordinal", "pip", "prior_inclusion", "pos")
-    columns = [candidate.c[name] for name in carried]
+    columns: list[Expression] = [candidate.c[name] for name in carried]
     columns += [variant_name().label("variant"), rsid().label("rsid")]
     sides = []
     for index, side in enumerate((pair.a, pair.b)):

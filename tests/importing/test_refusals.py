@@ -38,6 +38,7 @@ LONG = (HEADER + "".join(f"x\tV{n}\t0.0001\n" for n in range(5000))).encode()
         ),
         (SIGNALS + "x\t1\tA\t0.6\nx\t1\tA\t0.3\n", "line 3: A has probability 0.3 here"),
         (HEADER + "x\t1:9999999999:A:G\t1\n", "line 2: the position 9999999999"),
+        (HEADER + "APOE\tA\t0.6\napoe\tB\t0.4\n", "'APOE' and 'apoe' differ only"),
         ("", "empty"),
         (HEADER, "no rows"),
         (HEADER + "x\tA\t0.5\nx\tB", "line 3"),

@@ -33,12 +33,12 @@ _CONNECT_SECONDS = "10"
 
 
 class _Compiler(PGCompiler):
-    def visit_custom_op_binary(self, binary: Any, operator: Any, **options: Any) -> Any:
+    def visit_custom_op_binary(self, element: Any, operator: Any, **options: Any) -> Any:
         """A list of quotients as ranges of the column itself, which its index can serve."""
-        column, divisor = as_quotient(binary.left)
-        listed = binary.right
+        column, divisor = as_quotient(element.left)
+        listed = element.right
         if divisor == 1 or not isinstance(listed, NumberList) or len(listed.numbers) > _MOST_RANGES:
-            return super().visit_custom_op_binary(binary, operator, **options)  # type: ignore[no-untyped-call]
+            return super().visit_custom_op_binary(element, operator, **options)  # type: ignore[no-untyped-call]
         name, firsts = self.process(column, **options), (listed.numbers * divisor).tolist()
         return f"({' OR '.join(f'{name} BETWEEN {n} AND {n + divisor - 1}' for n in firsts)})"
 
