@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Booleans, Integers, booleans, floats, integers
+from registry.arrays import Booleans, Integers, booleans, floats, integers, with_columns
 from registry.content import (
     FIRST_REPORTED_SLOT,
     JOINT_TARGETS,
@@ -97,13 +97,18 @@ def find_sets(
         )
 
     ranked, joint, reported = having(*RANKED_TARGETS), having(*JOINT_TARGETS), having("reported")
+    parts = []
+    if target == "any" and (lone := booleans(pc.equal(results["joint"], "single"))).any():
+        parts.append(_single_as_any(database, results.filter(lone), request.level, members))
+        joint &= ~lone
     plain = not (request.include_ties or request.all_signals or request.count is not None)
     stored = ranked & (plain and request.level <= RANKED_LEVEL)
     if request.level == DEFAULT_LEVEL and target != "all":
         stored |= joint & booleans(pc.equal(defaults, "any"))
 
     ids = integers(results["id"])
-    parts = [_stored(database, ids[stored], request.level, False, members)] if stored.any() else []
+    if stored.any():
+        parts.append(_stored(database, ids[stored], request.level, False, members))
     if reported.any():
         parts.append(_stored(database, ids[reported], request.level, True, members))
     for portion in in_portions(results.filter(ranked & ~stored), "Ranking"):
@@ -117,6 +122,19 @@ def find_sets(
         found = joint_sets(content, np.arange(len(portion)), target or "any", request.level)
         parts.append(summarised(found, request.level))
     return combined([NO_SETS, *parts])
+
+
+def _single_as_any(database: Database, results: pa.Table, level: float, members: bool) -> Sets:
+    """With one causal variant, the ranked prefix is the smallest set, and needs no search."""
+    found = find_sets(database, results, SetRequest(level, "single"), members)
+    count = len(found.sets)
+    heads = with_columns(
+        found.sets,
+        target=pa.repeat("any", count),
+        signal=pa.nulls(count, pa.int32()),
+        ties_left_out=pa.nulls(count, pa.int32()),
+    )
+    return Sets(heads, found.members)
 
 
 def _chosen(signals: pa.Table, request: SetRequest) -> pa.Table:

@@ -163,3 +163,14 @@ def test_unknown_names_get_the_nearest_known(registry):
 def test_an_empty_registry_gives_empty_tables_with_their_columns(registry):
     assert list(registry.sets().columns[:3]) == ["analysis", "ancestry", "locus"]
     assert [len(ask()) for ask in (registry.sets, registry.analyses, registry.loci)] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("level", [0.5, 0.95, 0.999])
+def test_the_any_set_of_single_pips_is_that_of_the_same_signal(registry, level):
+    pips = {"A": 0.23, "B": 0.42, "C": 0.04, "D": 0.31}
+    store(registry, "single", pips)
+    store(registry, "searched", signal_table(pips))
+    found = registry.sets(target="any", level=level)
+    ranked, searched = records(found, "target", "signal", "members", "minimal")
+    assert ranked == searched
+    assert found.coverage[0] == pytest.approx(found.coverage[1])
