@@ -70,7 +70,8 @@ class Staged:
                 )
             )
             done += len(piece.variants)
-            progress.report("Checking", done, total)
+            if done < total:
+                progress.report("Checking variants", done, total)
 
     def results(self) -> pa.Table:
         """Rows of `result`, each with its `file` and its numbers of `signals` and `sets`."""
@@ -110,7 +111,9 @@ class Staging(Spool):
         self._check(waiting, shared)
 
     def _check(self, waiting: dict[str, list[Batch]], shared: Context) -> None:
-        for name in list(waiting):
+        names = list(waiting)
+        for done, name in enumerate(names):
+            progress.report("Checking analyses", done, len(names))
             analysis, batches = self._staged[name], waiting.pop(name)
             _require_model(analysis, batches)
             known = {label: analysis.labels.get(label) for label in BINDING_LABELS}

@@ -2,11 +2,16 @@
 
 import hashlib
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+import sqlalchemy as sa
 
 from registry import ConflictError, InputError, RegistryError, RegistryWarning
 from registry.ingest import reading, slicing, spool
+from registry.store.opening import open_registry
+from registry.store.schema import candidate
 from tests.helpers import cli, pip_table, records, signal_table, store
 
 
@@ -193,3 +198,15 @@ def test_a_manifest_reports_every_problem_and_stores_nothing(registry, db, files
     ):
         assert problem in done.stderr
     assert list(registry.analyses().analysis) == ["used"]
+
+
+def test_thousands_of_small_analyses_fit_in_one_write(locations):
+    numbers = np.arange(400)
+    part = pa.table(
+        dict.fromkeys(["result_id", "ordinal", "variant_key", "orientation", "kind"], numbers)
+    )
+    with open_registry(locations.empty("duckdb"), "write") as database:
+        database.insert(candidate, [part] * 2000)
+        assert database.rows(sa.select(sa.func.count(candidate.c.kind).label("n"))) == [
+            {"n": 800_000}
+        ]

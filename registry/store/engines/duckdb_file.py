@@ -32,7 +32,7 @@ _WRITING = {
     "disabled_compression_methods": "alprd",
 }
 # Written blocks stay cached up to this, which by default is most of the machine's memory.
-_INSERT_MEMORY = "600MB"
+_INSERT_MEMORY = f"{300 * max(2, os.cpu_count() or 1)}MB"
 _FEW_ROWS = 100_000
 # Read-only alone would still allow COPY TO, read_csv and ATTACH.
 _SEALED = {"enable_external_access": False, "temp_directory": ""}
@@ -66,6 +66,9 @@ class DuckDBFile(Database):
 
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
         rows = pa.concat_tables(parts, promote_options="permissive")
+        if len(rows) < _FEW_ROWS * len(parts):
+            # DuckDB sets aside whole blocks for each part, however small.
+            rows = rows.combine_chunks()
         if len(rows) > _FEW_ROWS:
             self.raw.execute(f"SET memory_limit = '{_INSERT_MEMORY}'")
         # As a stream, which spares DuckDB the import of pyarrow.dataset and pandas.
