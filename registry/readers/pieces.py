@@ -83,10 +83,6 @@ def matching_rows(wanted: pa.Table, known: pa.Table, keys: Sequence[str]) -> Int
     return np.where(rows < len(known), rows, -1)
 
 
-def take_or_null(values: pa.Array, rows: Integers) -> pa.Array:
-    return values.take(pa.array(rows, mask=rows < 0))
-
-
 def captured(labels: pa.ChunkedArray, pattern: str, group: str, dtype: pa.DataType) -> pa.Array:
     """A named group of a pattern, or null. Labels repeat, so each is matched once."""
     encoded = pc.dictionary_encode(labels.combine_chunks())

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, floats, integers, nullable, with_columns
+from registry.arrays import booleans, floats, integers, nullable, take_known, with_columns
 from registry.errors import bad_input
 from registry.readers.companions import companion, table_with
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.effects import reported_sets
 from registry.readers.naming import locus_name, run_stem
-from registry.readers.pieces import Piece, matching_rows, one_piece, take_or_null
+from registry.readers.pieces import Piece, matching_rows, one_piece
 from registry.readers.source import Source
 from registry.readers.tabular import Table, find_table, integer, number, text
 from registry.records import Batch, Labels
@@ -160,7 +160,7 @@ def _sets(
     numbers = integers(rows[f"{prefix}CRED"])
     if summary is not None:
         at = matching_rows(with_columns(rows, number=numbers), summary, ["locus_id", "number"])
-        stated = {name: take_or_null(summary[name], at) for name in ("purity", "stated_size")}
+        stated = {name: take_known(summary[name], at) for name in ("purity", "stated_size")}
         rows = with_columns(rows, **stated)
     probability = rows[f"{prefix}PIP"] if with_pips else None
     return reported_sets(rows, numbers, level, result=piece.result, probability=probability)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, column, floats, group_sums, integers, with_columns
+from registry.arrays import booleans, column, floats, group_sums, integers, take_known, with_columns
 from registry.errors import bad_input
 from registry.readers.companions import companions, table_with
 from registry.readers.contract import Format, ReadOptions, Run
@@ -24,7 +24,7 @@ from registry.readers.effects import (
     status_of,
 )
 from registry.readers.naming import run_stem
-from registry.readers.pieces import Piece, matching_rows, one_piece, take_or_null, whole_results
+from registry.readers.pieces import Piece, matching_rows, one_piece, whole_results
 from registry.readers.source import Source
 from registry.readers.tabular import Column, Table, find_table, integer, number, text
 from registry.records import Batch, Labels
@@ -187,7 +187,7 @@ def _batch(
     if stated is not None:
         keys = with_columns(piece.results.select(_KEYS).take(own["result"]), number=own["number"])
         at = matching_rows(keys, stated, list(_SET_KEY))
-        facts = {name: take_or_null(stated[name], at) for name in facts}
+        facts = {name: take_known(stated[name], at) for name in facts}
     sets["reported_sets"] = with_columns(
         own, purity=facts["purity"], stated_size=facts["stated_size"].cast(pa.int32())
     )

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Integers, floats, integers, with_columns
+from registry.arrays import Integers, floats, integers, take_known, with_columns
 from registry.errors import bad_input
 from registry.readers.companions import companions, table_with
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.effects import Effects, Tables, member_signals, reported_sets
 from registry.readers.naming import locus_name, run_stem
-from registry.readers.pieces import captured, matching_rows, take_or_null
+from registry.readers.pieces import captured, matching_rows
 from registry.readers.source import Source
 from registry.readers.tabular import Table, find_table, find_table_where, integer, number, text
 from registry.records import Batch, Labels
@@ -152,7 +152,7 @@ def _read_members(cs: Source, summary: Source | None) -> pa.Table:
     if summary:
         sets = _read_summary(summary)
         at = matching_rows(rows, sets, ["number"])
-        columns |= {name: take_or_null(sets[name], at) for name in ("purity", "stated_size")}
+        columns |= {name: take_known(sets[name], at) for name in ("purity", "stated_size")}
     return with_columns(rows, **columns)
 
 
@@ -184,7 +184,7 @@ def _whole_fit(
         member[variant] = np.arange(len(members))
         extra = {"ref", "alt", "beta", "se", "frequency"} - set(rows.column_names)
         extra &= set(members.column_names)
-        rows = with_columns(rows, **{name: take_or_null(members[name], member) for name in extra})
+        rows = with_columns(rows, **{name: take_known(members[name], member) for name in extra})
     return {**tables, "variants": rows}
 
 
