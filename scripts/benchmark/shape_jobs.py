@@ -1,6 +1,10 @@
-"""Every query on shapes that nothing was tuned to, through Python and the CLI, on both engines."""
+"""Every command on shapes that nothing was tuned to, through Python and the CLI, on both engines."""
 
 import shutil
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,73 +14,112 @@ from scripts.benchmark.harness import Bench, cli, row, timed
 from scripts.benchmark.server_jobs import local_server
 from scripts.simulate import Shape, simulate
 
-_PAIR = ["a0", "a1"]
-_QUERIES: list[tuple[str, list[str], dict[str, Any]]] = [
-    ("analyses", [], {}),
-    ("loci", [], {}),
-    ("pips", ["a0"], {}),
-    ("sets", [], {}),
-    ("sets", [], {"level": 0.999}),
-    ("sets", ["a0"], {"target": "any"}),
-    ("compare", _PAIR, {}),
-    ("shifts", _PAIR, {}),
-    ("overlaps", ["a0"], {}),
-    ("signals", _PAIR, {}),
-    ("summary", [], {}),
-    ("summary", ["a1"], {"against": "a0"}),
-    ("check", [], {}),
-]
+# A command's name, arguments and options.
+Call = tuple[str, list[Any], dict[str, Any]]
+
+_PYTHON_NAMES = {"import": "import_results", "as": "as_", "column": "columns"}
+_WRITE_FILES = ("report", "plot")
 
 
 def shapes(bench: Bench) -> None:
     cases = {
         "50,000 tiny loci": (Shape(bench.sized(50_000), 10), 0),
-        "one locus of 100,000": (Shape(1, bench.sized(100_000), 3), 0),
+        "one locus of 100,000": (Shape(1, bench.sized(100_000)), 0),
         "2,000 analyses": (Shape(2, 200), bench.sized(2000)),
         "20 signals a locus": (Shape(bench.sized(25), 2000, 20), 0),
     }
-    print("\nSeconds through Python / the CLI.\n")
-    columns: dict[str, list[str]] = {}
+    rows: dict[str, dict[str, str]] = {}
     for case, (shape, further) in cases.items():
         with local_server() as server:
-            for engine, db in (
-                ("DuckDB", bench.fresh("shape.duckdb")),
-                ("PostgreSQL", server.url()),
-            ):
-                columns[f"{case}, {engine}"] = _costs(bench, str(db), shape, further)
-    words = [
-        " ".join([name, *args, *(f"--{k} {v}" for k, v in options.items())])
-        for name, args, options in _QUERIES
-    ]
+            engines = {"DuckDB": bench.fresh("shape.duckdb"), "PostgreSQL": server.url()}
+            for engine, db in engines.items():
+                for label, seconds in _costs(bench, str(db), shape, further):
+                    rows.setdefault(label, {})[f"{case}, {engine}"] = seconds
+                    print(f"{case}, {engine}, {label}: {seconds}", file=sys.stderr)
+    columns = list(rows["import"])
+    print("\nSeconds through Python / the CLI.\n")
     row("Command", *columns)
     row(*["---"] * (len(columns) + 1))
-    for index, command in enumerate(["import", *words, "variant", "report", "export"]):
-        row(f"`{command}`", *(costs[index] for costs in columns.values()))
+    for label, cells in rows.items():
+        row(f"`{label}`", *(cells.get(column, "") for column in columns))
 
 
-def _costs(bench: Bench, db: str, shape: Shape, further: int) -> list[str]:
-    registry, stored = Registry(db), [bench.store_simulated(db, shape, n) for n in (0, 1)]
-    if further:
-        many = pl.concat(
-            rows.select("locus", "variant", pip="probability", cohort=pl.lit(f"c{n}"))
-            for n in range(further)
-            for rows in simulate(shape, n + 2)
-        )
-        many.write_csv(table := bench.folder / "many.tsv", separator="\t")
-        stored.append(
-            bench.store(db, [table], "many", "--model", "single", "--column", "analysis=cohort")
-        )
-    costs = [f"- / {stored[-1].seconds:.2f}"]
+def _costs(bench: Bench, db: str, shape: Shape, further: int) -> Iterator[tuple[str, str]]:
+    """Each interface works on names and files of its own, since some commands write."""
+    registry, out = Registry(db), bench.folder / "shapes"
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir()
+    for analysis in (0, 1):
+        bench.store_simulated(db, shape, analysis)
     lead = registry.sets("a0", locus="locus000000").lead[0]
-    for name, args, options in [*_QUERIES, ("variant", [lead], {})]:
-        flags = [word for option, value in options.items() for word in (f"--{option}", value)]
-        own, _ = timed(lambda n=name, a=args, o=options: getattr(registry, n)(*a, **o), 1)  # type: ignore[misc]
-        shell = cli(name, *args, *flags, "--db", db, "-o", bench.folder / "rows.tsv")
-        costs.append(f"{own.seconds:.2f} / {shell.seconds:.2f}")
-    shutil.rmtree(bench.folder / "export", ignore_errors=True)
-    for words in (
-        ["report", *_PAIR, "-o", bench.folder / "report.html"],
-        ["export", bench.folder / "export"],
-    ):
-        costs.append(f"- / {cli(*words, '--db', db).seconds:.2f}")
-    return costs
+    table = _many_analyses(out, shape, further) if further else bench.table(shape, 2)
+    weights = out / "weights.tsv"
+    pl.from_pandas(registry.pips("a0")).select("variant", weight=pl.col("pos") % 7 + 1).write_csv(
+        weights, separator="\t"
+    )
+    in_python, in_shell = (
+        _calls(out / own, own, table, shape, further, lead, weights) for own in ("python", "shell")
+    )
+    for label, (name, args, options) in in_python.items():
+        method = getattr(registry, _PYTHON_NAMES.get(name, name))
+        named = {_PYTHON_NAMES.get(option, option): value for option, value in options.items()}
+        own, _ = timed(partial(method, *args, **named), 1)
+        name, args, options = in_shell[label]
+        flags = (word for option, value in options.items() for word in (f"--{option}", value))
+        rows = () if name in _WRITE_FILES else ("-o", out / "rows.tsv")
+        shell = cli(name, *args, *flags, *rows, "--db", db)
+        yield label, f"{own.seconds:.1f} / {shell.seconds:.1f}"
+
+
+def _many_analyses(folder: Path, shape: Shape, count: int) -> Path:
+    pl.concat(
+        rows.select("locus", "variant", pip="probability", analysis=pl.lit(f"c{n}"))
+        for n in range(count)
+        for rows in simulate(shape, n + 2)
+    ).write_csv(folder / "many.tsv", separator="\t")
+    return folder / "many.tsv"
+
+
+def _calls(
+    stem: Path, own: str, table: Path, shape: Shape, further: int, lead: str, weights: Path
+) -> dict[str, Call]:
+    pair, one = ["a0", "a1"], f"{own}.c0" if further else own
+    labels = {"ancestry": "EUR", "build": "GRCh38", "model": "multi" if shape.signals else "single"}
+    sizes = "select analysis, avg(size) from credible_sets group by analysis"
+    of_counts: dict[str, Call] = {
+        "counts": ("counts", ["a0"], {}),
+        "odds": ("odds", ["a0", lead, "NULL"], {}),
+    }
+    return {
+        "import": ("import", [table], {"analysis": own, **labels}),
+        "analyses": ("analyses", [], {}),
+        "loci": ("loci", [], {}),
+        "pips": ("pips", ["a0"], {}),
+        "variant": ("variant", [lead], {}),
+        "sets": ("sets", [], {}),
+        "sets --level 0.999": ("sets", [], {"level": 0.999}),
+        "sets --target any": ("sets", ["a0"], {"target": "any"}),
+        "coverage": ("coverage", ["a0", lead], {}),
+        **({} if shape.signals else of_counts),
+        "compare": ("compare", pair, {}),
+        "shifts": ("shifts", pair, {}),
+        "overlaps": ("overlaps", ["a0"], {}),
+        "signals": ("signals", pair, {}),
+        "summary": ("summary", [], {}),
+        "summary --against": ("summary", ["a1"], {"against": "a0"}),
+        "sql": ("sql", [sizes], {}),
+        "report": ("report", pair, {"output": f"{stem}.html"}),
+        "plot": ("plot", pair, {"output": f"{stem}-figures"}),
+        "sensitivity": ("sensitivity", ["a0"], {"weights": weights}),
+        "reweight": ("reweight", ["a0"], {"weights": weights, "as": f"{own}-weighted"}),
+        "release": ("release", [own], {}),
+        "relabel": ("relabel", [one], {"study": "another"}),
+        "withdraw": ("withdraw", [one], {"reason": "timed"}),
+        "restore": ("restore", [one], {}),
+        "purge": ("purge", [f"{one}@2"], {}),
+        "history": ("history", [], {}),
+        "diff": ("diff", [own], {}),
+        "check": ("check", [], {}),
+        "export": ("export", [f"{stem}-export"], {}),
+        "copy": ("copy", [f"{stem}-export", f"{stem}.duckdb"], {}),
+    }
