@@ -1,5 +1,7 @@
 """Small bridges between Arrow and NumPy, and operations on rows that come in groups."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -162,6 +164,21 @@ def sorted_by(table: pa.Table, *keys: str) -> pa.Table:
     return table.take(order)
 
 
+def split_by(table: pa.Table, groups: Integers) -> Iterator[tuple[int, pa.Table]]:
+    """Each group that has rows, in order, and those rows."""
+    if not ascending(groups):
+        order = np.argsort(groups, kind="stable")
+        table, groups = table.take(order), groups[order]
+    for start, end in runs_of(groups):
+        yield int(groups[start]), table[start:end]
+
+
+def runs_of(values: Integers) -> Iterable[tuple[int, int]]:
+    """The start and end of each run of equal values."""
+    changes = np.flatnonzero(np.diff(values)) + 1
+    return pairwise([0, *changes.tolist(), len(values)]) if len(values) else ()
+
+
 def is_among(values: Integers, known: Integers) -> Booleans:
     """`np.isin`, which is several times slower on large numbers."""
     return booleans(pc.is_in(values, pa.array(known)))
@@ -192,6 +209,25 @@ def factorise(*keys: pa.Array) -> tuple[Integers, Integers]:
         codes = _codes(pa.array(codes * (own.max(initial=0) + 1) + own)) if index else own
     highest = np.maximum.accumulate(codes)
     return codes, np.flatnonzero(np.diff(highest, prepend=-1))
+
+
+def first_equal(*keys: pa.Array) -> Integers:
+    """For each row, the first that has its keys. A row that is not its own is a repeat."""
+    codes, first = factorise(*keys)
+    return first[codes]
+
+
+def repeats(first: Integers) -> Integers:
+    """The rows that `first_equal` shows to be repeats."""
+    return np.flatnonzero(first != np.arange(len(first)))
+
+
+def find_keys(wanted: pa.Table, known: pa.Table, keys: Sequence[str]) -> Integers:
+    """For each row of `wanted`, the first row of `known` with the same keys, or -1."""
+    known = known.select(keys)
+    both = pa.concat_tables([known, wanted.select(keys).cast(known.schema)])
+    rows = first_equal(*both.columns)[len(known) :]
+    return np.where(rows < len(known), rows, -1)
 
 
 def _codes(values: pa.Array) -> Integers:

@@ -86,14 +86,20 @@ class Content:
 
     def spans(self, name: str) -> Integers:
         """Offsets of each result's rows in a table."""
-        key, scale = OWNERS[name]
-        return starts_of(getattr(self, name), key, integers(self.result["id"]) * scale)
+        if name not in self._spans:
+            (key, scale), ids = OWNERS[name], integers(self.result["id"])
+            self._spans[name] = starts_of(getattr(self, name), key, ids * scale)
+        return self._spans[name]
 
     def variant_names(self, rows: Integers) -> pa.Array:
         """Of rows of `candidate`. Where sets hold most of them, each is spelled only once."""
         if 2 * len(rows) > len(self.candidate):
             return self._names.take(rows)
         return names(self.candidate.take(rows))
+
+    @cached_property
+    def _spans(self) -> dict[str, Integers]:
+        return {}
 
     @cached_property
     def _names(self) -> pa.Array:
@@ -107,6 +113,12 @@ class Content:
         return self._each(
             lambda name, table: table.filter(np.isin(owners(name, table), result_ids))
         )
+
+    def between(self, start: int, end: int) -> "Content":
+        """The results in these rows."""
+        if (start, end) == (0, len(self.result)):
+            return self
+        return self._each(lambda name, table: table[slice(*self.spans(name)[[start, end]])])
 
     def moved(self, step: int) -> "Content":
         """The same rows, with every result's id higher by `step`."""

@@ -41,7 +41,9 @@ WEAK_KINDS = (Kind.RSID, Kind.POSITION, Kind.UNORDERED_INDEL)
 BOTH_ORDERS = 2
 MAX_POSITION = 2**31 - 1
 
-_CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y", "MT"]
+COORDINATES = ("chrom", "pos", "ref", "alt")
+COMPLEMENT = str.maketrans("ACGT", "TGCA")
+CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y", "MT"]
 _CHROMOSOME_NAMES = {"23": "X", "24": "Y", "M": "MT", "26": "MT"}
 _BUILDS = {
     "NCBI36": ("hg18", "b36", "36"),
@@ -66,7 +68,7 @@ _SPELLINGS = (
     rf"^CHR{_CHROM}\.{_POS}$",
     rf"^{_RS}[:_]{_POS}{_ALLELES}$",
 )
-_PARTS = ("chrom", "pos", "ref", "alt", "rs")
+_PARTS = (*COORDINATES, "rs")
 
 
 def canonical_build(build: str) -> str:
@@ -95,7 +97,7 @@ def canonical_alleles(written: pa.Array) -> pa.Array:
 
 def chromosome_ranks(chrom: pa.Array) -> Integers:
     """1 to 25 in the usual order; 0 for any other contig, or none."""
-    return integers(pc.index_in(chrom, pa.array(_CHROMOSOMES))) + 1
+    return integers(pc.index_in(chrom, pa.array(CHROMOSOMES))) + 1
 
 
 def rs_numbers(written: pa.Array) -> pa.Array:
@@ -190,6 +192,11 @@ def variant_keys(
     if (by_rsid := kind == Kind.RSID).any():
         keys = np.where(by_rsid, integers(variants["rs"]), keys)
     return keys, swapped
+
+
+def exact_order(orientation: Integers) -> Integers:
+    """What tells variants of one key apart: 0, unless their result holds both orders."""
+    return orientation * (orientation >= BOTH_ORDERS)
 
 
 def strand_flipped(keys: Integers) -> Integers:

@@ -107,6 +107,9 @@ REFERENCES = {
 }
 
 
+WEIGHTED_PIPS = "Bayes factor x prior weight, normalised within the locus"
+
+
 @dataclass(frozen=True)
 class Labels:
     """What is known of an analysis. A reader gives only what its files prove."""

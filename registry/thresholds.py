@@ -12,6 +12,9 @@ SUM_FLAG_TOLERANCE = 0.001
 # Six printed digits let a rebuilt probability pass 1 by about this much.
 ROUNDING_TOLERANCE = 1e-6
 
+# Sums differ in their last bits from engine to engine, which must not decide between equals.
+COMPARED_DIGITS = 9
+
 MIN_PURITY = 0.5
 MIN_SIMILARITY = 0.1
 STRONG_SIMILARITY = 0.3

@@ -13,6 +13,7 @@ from registry.store.database import Database
 from registry.store.opening import Location
 
 _P = ParamSpec("_P")
+_Answer = TypeVar("_Answer")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 # Whole numbers and flags stay what they are where some are missing.
 _NULLABLE = {
@@ -45,7 +46,7 @@ def query(
     def method(self: HasLocation, /, *args: _P.args, **kwargs: _P.kwargs) -> pd.DataFrame:
         return data_frame(ask(self._location, service, *args, **kwargs))
 
-    return documented(method, service)
+    return _documented(method, service)
 
 
 def command(
@@ -56,10 +57,21 @@ def command(
     def method(self: HasLocation, /, *args: _P.args, **kwargs: _P.kwargs) -> pd.DataFrame:
         return data_frame(service(self._location, *args, **kwargs))
 
-    return documented(method, service)
+    return _documented(method, service)
 
 
-def documented(method: _Method, service: Callable[..., Any], rows: bool = True) -> _Method:
+def plain(
+    service: Callable[Concatenate[Location | None, _P], _Answer],
+) -> Callable[Concatenate[HasLocation, _P], _Answer]:
+    """For a service whose answer is not rows."""
+
+    def method(self: HasLocation, /, *args: _P.args, **kwargs: _P.kwargs) -> _Answer:
+        return service(self._location, *args, **kwargs)
+
+    return _documented(method, service, rows=False)
+
+
+def _documented(method: _Method, service: Callable[..., Any], rows: bool = True) -> _Method:
     """So that `help` shows the service's arguments and text."""
     functools.update_wrapper(method, service)
     signature = inspect.signature(service)

@@ -29,7 +29,8 @@ class Console:
     def progress(self, step: str, done: int, total: int | None) -> None:
         if time.monotonic() < self._due:
             return
-        line = f"{step}: {done:,} of {total:,} ({done / total:.0%})" if total else f"{step}..."
+        line = f"{step}: {done:,}" if done or total else f"{step}..."
+        line += f" of {total:,} ({done / total:.0%})" if total else ""
         sys.stderr.write(f"{_CLEAR_LINE}{line}" if self._live else f"{line}\n")
         sys.stderr.flush()
         self._showing = self._live

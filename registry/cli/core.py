@@ -104,7 +104,7 @@ def compare(
     all_signals: AllSignals = False,
 ) -> Any:
     """Compare the credible sets of one analysis with those of others, signal by signal."""
-    from registry.queries.compare import compare
+    from registry.queries.comparing.compare import compare
 
     return call.ask(
         compare,
@@ -138,7 +138,7 @@ def shifts(
     level: Level = DEFAULT_LEVEL,
 ) -> Any:
     """Show how PIPs and their odds move from one analysis to another."""
-    from registry.queries.shifts import shifts
+    from registry.queries.comparing.shifts import shifts
 
     return call.ask(
         shifts,

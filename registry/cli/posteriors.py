@@ -36,7 +36,7 @@ def coverage(
     variants: Annotated[list[str], Argument(help="The members: rsIDs, coordinates or other IDs.")],
 ) -> Any:
     """Give the probability that a set of your own holds a causal variant, or all of them."""
-    from registry.queries.coverage import coverage
+    from registry.queries.posteriors.coverage import coverage
 
     return call.ask(coverage, analysis, variants)
 
@@ -51,7 +51,7 @@ def prior(
     candidates: Annotated[int, Option(help="The number of variants at the locus.")],
 ) -> Any:
     """Show what a prior gives to each causal count, and to each configuration."""
-    from registry.queries.counts import prior
+    from registry.queries.posteriors.counts import prior
 
     return prior(spec, candidates)
 
@@ -63,7 +63,7 @@ def prior(
 )
 def counts(call: Call, analysis: Analysis) -> Any:
     """Give the prior and posterior of the number of causal variants."""
-    from registry.queries.counts import counts
+    from registry.queries.posteriors.counts import counts
 
     return call.ask(counts, analysis)
 
@@ -80,7 +80,7 @@ def configurations(
     min_probability: Annotated[float, Option(help="Leave out those under this.")] = 0.0,
 ) -> Any:
     """List the sets of variants that may be causal together, the most probable first."""
-    from registry.queries.configurations import configurations
+    from registry.queries.posteriors.configurations import configurations
 
     return call.ask(configurations, analysis, top=top, min_probability=min_probability)
 
@@ -103,7 +103,7 @@ def odds(
     """Split the odds between two configurations into prior odds and Bayes factor."""
     if (counts is None) == (a is None) or (a is None) != (b is None):
         raise BadParameter("give two configurations, or --counts.")
-    from registry.queries.configuration_odds import odds
+    from registry.queries.posteriors.odds import odds
 
     return call.ask(odds, analysis, a, b, counts=counts)
 
@@ -160,7 +160,7 @@ def sensitivity(
     min_pip: MinPip = DEFAULT_MIN_PIP,
 ) -> Any:
     """Show the PIPs, counts or sets under each of several priors. Nothing is stored."""
-    from registry.queries.sensitivity import sensitivity
+    from registry.queries.posteriors.sensitivity import sensitivity
 
     return call.ask(
         sensitivity,

@@ -55,7 +55,7 @@ def upgrade(call: Call) -> Any:
 @command("registry history eur", brief=_HISTORY)
 def history(call: Call, analyses: Analyses = None) -> Any:
     """Show who did what and when, in UTC."""
-    from registry.queries.history import history
+    from registry.queries.auditing.history import history
 
     return call.ask(history, analyses or [])
 
@@ -156,7 +156,7 @@ def diff(
     b: Annotated[str | None, Argument(help="Another. Default: the current versions.")] = None,
 ) -> Any:
     """List the analyses added, removed and changed between releases, and the sets that moved."""
-    from registry.queries.diff import diff
+    from registry.queries.auditing.diff import diff
 
     return call.ask(diff, a, b)
 
@@ -192,7 +192,7 @@ def check(
     call: Call, limit: Annotated[int, Option(help="The most rows to list for each rule.")] = 1000
 ) -> Any:
     """Verify a registry or an export. On damage, list the rows and exit with 1."""
-    from registry.queries.check import check
+    from registry.queries.auditing.check import check
 
     damage = check(call.db, limit=limit)
     if len(damage) or call.format_name() != "table":

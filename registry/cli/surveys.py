@@ -34,7 +34,7 @@ def summary(
     min_similarity: MinSimilarity = MIN_SIMILARITY,
 ) -> Any:
     """Count each analysis's signals, set sizes and high PIPs, or its gain over another."""
-    from registry.queries.summary import summary
+    from registry.queries.surveys.summary import summary
 
     if against:
         call.brief = (_BINS if bins else _CHANGES).split()
@@ -63,7 +63,7 @@ def overlaps(
     p12: Annotated[float, Option(help="Prior that a variant is causal for both.")] = COLOC_P_BOTH,
 ) -> Any:
     """Find the signals whose sets share a variant, across the registry, and colocalise them."""
-    from registry.queries.overlaps import overlaps
+    from registry.queries.surveys.overlaps import overlaps
 
     return call.ask(overlaps, analyses or [], level=level, p1=p1, p2=p2, p12=p12)
 
@@ -76,7 +76,7 @@ def signals(
     min_similarity: MinSimilarity = MIN_SIMILARITY,
 ) -> Any:
     """List each signal once, with the analyses that found it, did not, or could not."""
-    from registry.queries.signals import signals
+    from registry.queries.surveys.signals import signals
 
     found = call.ask(signals, analyses, level=level, min_similarity=min_similarity)
     shown = ("status", "size", "z", "frequency", "discarded_similarity")

@@ -111,18 +111,21 @@ def _merge_into(database: Database, source: Snapshot) -> _Merge:
     for name, rows in source.keeping(merge.new).heads.items():
         if len(rows):
             database.insert(metadata.tables[name], [_translated(source.name, name, rows, ids)])
-    uploads = sorted(merge.new["upload"])
-    for done, upload in enumerate(uploads):
-        step = (ids[upload] - upload) * RESULTS_PER_UPLOAD
-        for name in OWNERS:
-            for rows in source.parts(name, upload):
-                progress.report("Copying", done, len(uploads))
-                database.insert(metadata.tables[name], [renumbered(name, rows, step)])
+    for done, name in enumerate(OWNERS):
+        progress.report("Copying tables", done, len(OWNERS))
+        parts = (
+            renumbered(name, rows, (ids[upload] - upload) * RESULTS_PER_UPLOAD)
+            for upload, rows in source.parts(name, merge.new["upload"])
+        )
+        database.insert_all(metadata.tables[name], parts)
     return merge
 
 
 def _plan(source: Snapshot, destination: Snapshot, as_admin: bool) -> _Merge:
     merge = _Merge()
+    shared = source.histories.keys() & destination.histories.keys()
+    for side in (source, destination):
+        side.upload_digests(one["id"] for name in shared for one in side.histories[name].values())
     for name in source.histories:
         _plan_analysis(merge, name, source, destination)
     for name, release in source.releases.items():
@@ -156,8 +159,9 @@ def _plan_analysis(merge: _Merge, name: str, source: Snapshot, destination: Snap
         return
     for own, other in ((ours[number], theirs[number]) for number in shared):
         merge.held |= {own["id"]: other["id"], own["analysis_id"]: other["analysis_id"]}
-        uploads = {destination.upload_digest(upload): upload for upload in other["uploads"]}
-        merge.held |= {upload: uploads[source.upload_digest(upload)] for upload in own["uploads"]}
+        uploads = {digest: u for u, digest in destination.upload_digests([other["id"]]).items()}
+        digests = source.upload_digests([own["id"]])
+        merge.held |= {upload: uploads[digest] for upload, digest in digests.items()}
     for number in sorted(n for n in ours.keys() - shared if n < last):
         warn(f"{name}@{number} is left out: {destination.name} has later versions without it.")
     if not theirs:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from registry.errors import ConflictError, RegistryError, warn
 from registry.ingest.options import UNKNOWN_ANCESTRY, tidy_labels
-from registry.queries.history import history_of
+from registry.queries.auditing.history import history_of
 from registry.queries.scope import Names, Scope, flattened
 from registry.store.database import Database
 from registry.store.expressions import WITHDRAW

@@ -15,8 +15,8 @@ from registry.errors import InputError, NotFoundError, RegistryError, bad_input,
 from registry.ingest.options import File, ImportOptions
 from registry.ingest.reading import read_sources
 from registry.ingest.staging import Staged, Staging
-from registry.readers.manifest import ManifestRow, read_manifest
-from registry.readers.source import Source
+from registry.readers.files.source import Source
+from registry.readers.side_files.manifest import ManifestRow, read_manifest
 from registry.store.opening import Location, open_registry, require_writable
 from registry.store.versions import latest_versions
 

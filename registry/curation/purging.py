@@ -5,11 +5,11 @@ import sqlalchemy as sa
 
 from registry.content import OWNERS
 from registry.errors import ConflictError, NotFoundError
-from registry.queries.history import history_of, releases_holding
+from registry.queries.auditing.history import history_of, releases_holding
 from registry.queries.scope import Scope
 from registry.store import schema
 from registry.store.database import Database
-from registry.store.expressions import among, of_upload
+from registry.store.expressions import among, of_uploads
 from registry.store.opening import Location, open_registry
 from registry.store.roles import require_admin
 from registry.store.schema import version, version_upload
@@ -84,9 +84,8 @@ def _delete(database: Database, doomed: list[Version], kept: list[Version]) -> N
     if not kept:
         delete(schema.analysis, schema.analysis.c.id == doomed[0].analysis_id)
     uploads = {u for one in doomed for u in one.uploads} - {u for one in kept for u in one.uploads}
-    for upload in sorted(uploads):
-        for table in map(schema.metadata.tables.__getitem__, OWNERS):
-            delete(table, of_upload(table, upload))
+    for table in map(schema.metadata.tables.__getitem__, OWNERS):
+        delete(table, of_uploads(table, uploads))
     for table in (schema.source_file, schema.prior):
         delete(table, among(table.c.upload_id, uploads))
     delete(schema.upload, among(schema.upload.c.id, uploads))

@@ -11,10 +11,10 @@ from registry.curation.importing import submit
 from registry.errors import RegistryError
 from registry.ingest.options import File, ImportOptions
 from registry.ingest.staging import Staged, Staging
-from registry.queries.counts import content_counts
-from registry.queries.joint_results import some_results
 from registry.queries.loading import in_portions
-from registry.queries.reweighted import NewPrior, load_parent
+from registry.queries.posteriors.counts import content_counts
+from registry.queries.posteriors.joint_results import some_results
+from registry.queries.posteriors.reweighted import NewPrior, load_parent
 from registry.queries.scope import Scope, Selection
 from registry.store.opening import Location, open_registry, require_writable
 

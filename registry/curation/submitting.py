@@ -1,6 +1,6 @@
 """Deciding what staged results mean for each analysis, and storing them as its next version."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Booleans, booleans, integers, joined
+from registry.content import Content
 from registry.errors import ConflictError, warn
 from registry.ingest.flags import FLAG_MEANINGS
 from registry.ingest.reading import LONE_LOCUS
@@ -162,9 +163,12 @@ def _new_loci(name: str, results: pa.Table, held: list[dict[str, Any]]) -> Boole
 
 def _upload(plan: Plan) -> Upload:
     staged, wanted = plan.staged, integers(plan.results["id"])
-    contents = staged.contents()
-    if len(wanted) < len(staged.results()):
-        contents = (content.only(wanted) for content in contents)
+
+    def contents(first_id: int) -> Iterator[Content]:
+        whole = len(wanted) == sum(map(len, staged.checked))
+        for content in staged.contents(first_id):
+            yield content if whole else content.only(first_id + wanted)
+
     formats, options = ",".join(staged.formats), f"[{', '.join(staged.settings)}]"
     return Upload(formats, options, list(staged.files), plan.priors(), contents)
 

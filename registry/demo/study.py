@@ -13,10 +13,11 @@ from registry.curation.reweighting import reweight
 from registry.demo.fitting import MAX_EFFECTS, configuration_table, signal_table
 from registry.demo.simulation import COHORTS, simulate
 from registry.errors import ConflictError, NotFoundError, RegistryWarning
+from registry.ingest.options import File
 from registry.output.text_formats import write_delimited
 from registry.queries.asking import ask
-from registry.queries.compare import compare
-from registry.reports.writing import File, report
+from registry.queries.comparing.compare import compare
+from registry.reports.writing import report
 from registry.store.opening import Location, open_registry, require_writable
 from registry.store.versions import read_versions
 

@@ -11,11 +11,12 @@ from registry.arrays import (
     Floats,
     booleans,
     column,
-    factorise,
+    first_equal,
     floats,
     integers,
     nullable,
     offsets_of,
+    repeats,
     rows_in,
 )
 from registry.content import NO_ROWS
@@ -97,11 +98,11 @@ def _checked_members(
     for index in np.flatnonzero(np.diff(pairs) == 0)[:1]:
         name = candidates.name(start + listed.members[index])
         raise origin.refusal(given.rows[index], f"the configuration names {name} twice.")
-    group, first = factorise(pa.array(configuration_hashes(listed)))
-    for row in np.flatnonzero(first[group] != np.arange(len(group)))[:1]:
+    first = first_equal(pa.array(configuration_hashes(listed)))
+    for row in repeats(first)[:1]:
         raise origin.refusal(
             row,
-            f"this configuration is listed twice ({origin.also_at(first[group[row]])}). "
+            f"this configuration is listed twice ({origin.also_at(first[row])}). "
             "Keep one of the rows.",
         )
     for row in np.flatnonzero((listed.sizes > 1) & (model == "single"))[:1]:

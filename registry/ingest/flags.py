@@ -4,23 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import (
-    Floats,
-    booleans,
-    column,
-    floats,
-    group_extremes,
-    integers,
-)
+from registry.arrays import Floats, booleans, column, floats, group_extremes, integers
 from registry.ingest.candidates import Candidates
 from registry.ingest.configurations import Listed
 from registry.ingest.description import having
 from registry.records import Batch
-from registry.thresholds import (
-    MIN_PURITY,
-    SUM_FLAG_TOLERANCE,
-    SUM_TOLERANCE,
-)
+from registry.thresholds import MIN_PURITY, SUM_FLAG_TOLERANCE, SUM_TOLERANCE
 
 FLAG_MEANINGS = {
     "incomplete_mass": "exclusive probabilities sum to under 0.99; nothing is renormalised",

@@ -21,6 +21,7 @@ from registry.arrays import (
     with_columns,
 )
 from registry.identity import (
+    COORDINATES,
     MAX_POSITION,
     Kind,
     canonical_alleles,
@@ -35,7 +36,6 @@ from registry.identity import (
 from registry.ingest.context import Context
 from registry.ingest.refusals import Origin
 
-_COORDINATES = ("chrom", "pos", "ref", "alt")
 _MANY_UNMATCHED = 0.1
 
 
@@ -143,7 +143,7 @@ def _dummy_coordinates(variants: pa.Table, ids: pa.Array, result: Integers, coun
 
 
 def _without_coordinates(rows: pa.Table, drop: Booleans) -> pa.Table:
-    present = set(_COORDINATES) & set(rows.column_names)
+    present = set(COORDINATES) & set(rows.column_names)
     return with_columns(rows, **{name: only_where(~drop, rows[name]) for name in present})
 
 
@@ -152,7 +152,7 @@ def _placed(variants: pa.Table, ids: pa.Array, known: pa.Table) -> pa.Table:
     known = known.filter(pc.is_in(known["id"], ids))
     listed_ids = known["id"].combine_chunks()
     places = _described(known, listed_ids)
-    _, distinct = factorise(listed_ids, *(places[name] for name in _COORDINATES))
+    _, distinct = factorise(listed_ids, *(places[name] for name in COORDINATES))
     same_id, _ = factorise(listed_ids.take(distinct))
     sure = distinct[np.bincount(same_id)[same_id] == 1]
     row = only_where(~_valid(variants["ref"]), pc.index_in(ids, listed_ids.take(sure)))
@@ -167,11 +167,11 @@ def _lifted(
 ) -> tuple[pa.Table, pa.Array, Booleans]:
     assert context.lift is not None
     placed = _valid(variants["chrom"]) & _valid(variants["pos"])
-    lifted = context.lift(variants.select(_COORDINATES).filter(placed))
+    lifted = context.lift(variants.select(COORDINATES).filter(placed))
     lifted = lifted.take(pa.array(np.cumsum(placed) - 1, mask=~placed))
     unmapped = placed & ~_valid(lifted["pos"])
     old = pc.coalesce(
-        joined(*(variants[name] for name in _COORDINATES)),
+        joined(*(variants[name] for name in COORDINATES)),
         joined(variants["chrom"], variants["pos"]),
     )
     # The mark keeps coordinates of the old build from passing for those of the new.

@@ -31,11 +31,7 @@ from registry.ingest.priors import Priors
 from registry.ingest.signals import gather_signals, reported_sets
 from registry.maths.credible_sets import combined, cut_to, joint_sets, signal_sets, summarised
 from registry.records import Batch
-from registry.thresholds import (
-    DEFAULT_LEVEL,
-    RANKED_LEVEL,
-    SUM_TOLERANCE,
-)
+from registry.thresholds import DEFAULT_LEVEL, RANKED_LEVEL, SUM_TOLERANCE
 
 
 def prepare(batch: Batch, context: Context) -> Content:

@@ -12,11 +12,13 @@ from registry.arrays import (
     Integers,
     column,
     factorise,
+    first_equal,
     first_known,
     floats,
     integers,
     joined,
     nullable,
+    repeats,
 )
 from registry.errors import RegistryError, bad_input
 from registry.identity import mixed, names
@@ -24,14 +26,12 @@ from registry.ingest.candidates import Candidates
 from registry.ingest.context import Context, SideTable
 from registry.lookup import canonical_ids, find_rows, spellings
 from registry.maths.configurations import Configurations, log_or_minus_infinity
-from registry.maths.count_priors import known_log_counts
+from registry.maths.count_priors import known_log_counts, log_binomials, parse_prior
 from registry.maths.priors import (
     check_within_count,
     explicit_inclusion_priors,
     inclusion_priors,
-    log_binomials,
     log_configuration_priors,
-    parse_prior,
 )
 
 
@@ -177,9 +177,8 @@ def candidate_weights(candidates: pa.Table, loci: pa.Array, given: SideTable) ->
 
     values, lines = floats(given.rows["weight"]), given.rows["line"]
     ids = in_locus(column(given.rows, "locus"), canonical_ids(given.rows["id"].combine_chunks()))
-    group, first = factorise(ids)
     unusable = ~(np.isfinite(values) & (values >= 0))
-    for row in np.flatnonzero(unusable | (values != values[first][group]))[:1]:
+    for row in np.flatnonzero(unusable | (values != values[first_equal(ids)]))[:1]:
         problem = "is not a number of 0 or more" if unusable[row] else "differs from an earlier one"
         raise bad_input(
             given.file, lines[row].as_py(), f"the weight of {given.rows['id'][row]} {problem}."
@@ -215,8 +214,7 @@ def _explicit(given: SideTable, locus: str, candidates: pa.Table) -> tuple[Confi
         raise bad_input(
             given.file, rows["line"][row].as_py(), "the configuration names a variant twice."
         )
-    group, first = factorise(pa.array(configuration_hashes(table)))
-    for row in np.flatnonzero(first[group] != np.arange(len(group)))[:1]:
+    for row in repeats(first_equal(pa.array(configuration_hashes(table))))[:1]:
         raise bad_input(
             given.file, rows["line"][row].as_py(), "this configuration is listed twice."
         )

@@ -16,9 +16,9 @@ from registry.arrays import column, with_columns
 from registry.content import SourceFile
 from registry.ingest.options import ImportOptions
 from registry.readers.contract import ReadOptions, Run
-from registry.readers.discovery import find_runs, known_formats
+from registry.readers.discovery import find_runs, known_formats, may_share_loci
+from registry.readers.files.source import Source
 from registry.readers.naming import locus_name
-from registry.readers.source import Source
 from registry.records import Batch
 
 # Below this, starting workers costs more than they save.
@@ -37,6 +37,7 @@ class Read:
     batch: Batch
     format: str
     files: tuple[SourceFile, ...]
+    awaits_others: bool = False  # a later file may add to its loci
 
 
 def read_sources(sources: Sequence[Source], options: ImportOptions) -> Iterator[Read]:
@@ -53,10 +54,11 @@ def read_sources(sources: Sequence[Source], options: ImportOptions) -> Iterator[
 
         tasks = (delayed(_read_whole)(Path.cwd(), *job) for job in jobs)
         outcomes = Parallel(n_jobs=-1, return_as="generator", batch_size=16)(tasks)
+    awaiting = may_share_loci(runs, reading.columns)
     progress.report("Reading", 0, len(jobs))
     for done, reads in enumerate(outcomes, 1):
         for read in reads:
-            yield replace(read, files=(*read.files, *side.values()))
+            yield replace(read, files=(*read.files, *side.values()), awaits_others=awaiting)
         progress.report("Reading", done, len(jobs))
 
 

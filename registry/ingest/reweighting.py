@@ -8,14 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import (
+    Booleans,
     Floats,
     Integers,
     booleans,
+    column,
     floats,
+    group_sums,
+    groups_of,
     integers,
+    is_among,
     listed,
     nullable,
     only_where,
+    runs_of,
     starts_of,
     with_columns,
 )
@@ -24,9 +30,10 @@ from registry.errors import RegistryError
 from registry.identity import Kind, rsids
 from registry.maths.configurations import Configurations
 from registry.maths.count_priors import ONE_CAUSAL, count_spec, known_log_counts, parse_prior
-from registry.maths.evidence import LN10, Evidence, evidence_of, reweighted_signal
+from registry.maths.evidence import LN10, Evidence, evidence_of, reweighted_signals
+from registry.maths.odds import ratio
 from registry.maths.posteriors import Posteriors
-from registry.records import Batch
+from registry.records import WEIGHTED_PIPS, Batch
 from registry.thresholds import LEVEL_TOLERANCE, MIN_PURITY
 
 # Flags that are about the variants, and so outlast the posterior.
@@ -54,95 +61,129 @@ class Reweighting:
     listed_prior: bool  # the new prior within each count is a table
 
     def batches(self) -> list[Batch]:
-        posteriors = Posteriors(self.content)
-        variants, aliases = _variants(self.content, self.weights), self.content.spans("alias")
-        batches = []
-        for row, result in enumerate(self.content.result.to_pylist()):
-            own = slice(*posteriors.candidates[row : row + 2])
-            flags = [flag for flag in _LASTING_FLAGS if flag in (result["flags"] or "")]
-            try:
-                head, tables = self._one(posteriors, row, result, own)
-            except RegistryError as error:
-                raise RegistryError(
-                    f"{self.parent} cannot be re-weighted at {result['locus']}: {error}"
-                ) from None
-            rows = variants[own]
+        """In the order of the results. Neighbours with signals of one kind share a batch."""
+        content, posteriors, batches = self.content, Posteriors(self.content), []
+        results = content.result.to_pylist()
+        first_slots = integers(content.result["id"]) * SLOTS_PER_RESULT + PIP_SLOT
+        from_pips = is_among(first_slots, integers(content.signal["id"]))
+        as_list = self.listed_prior or not is_one_causal(self.spec or ONE_CAUSAL)
+        lists = booleans(pc.equal(content.result["joint"], "configurations"))
+        lists |= as_list & booleans(pc.equal(content.result["default_target"], "single"))
+        variants = _variants(content, self.weights)
+        for start, end in runs_of(np.where(lists, -1 - np.arange(len(lists)), from_pips)):
+            own, rows = content.between(start, end), slice(*posteriors.candidates[[start, end]])
+            listing = with_columns(variants[rows], result=groups_of(own.spans("candidate")))
+            if lists[start]:
+                heads, tables = self._list(evidence_of(posteriors, start), results[start])
+            else:
+                heads = [self._signal_head(one, from_pips[start]) for one in results[start:end]]
+                tables = self._signals(own, floats(column(listing, "weight")), from_pips[start])
             if "pip" in tables:
-                rows = with_columns(rows, pip=tables.pop("pip"))
-            head = {
-                **{key: result[key] for key in ("locus", "trait", "candidates", "members_only")},
-                "file": self.parent,
-                "status": "not_converged" if result["status"] == "not_converged" else None,
-                **head,
-                "flags": ",".join([*flags, *head.get("flags", ())]) or None,
-            }
-            further = self.content.alias[slice(*aliases[row : row + 2])]
-            batches.append(Batch.of(results=head, variants=_with_aliases(rows, further), **tables))
+                listing = with_columns(listing, pip=tables.pop("pip"))
+            described = {name: [head[name] for head in heads] for name in heads[0]}
+            batches.append(Batch.of(results=described, variants=_aliased(listing, own), **tables))
         return batches
 
-    def _one(
-        self, posteriors: Posteriors, row: int, result: dict[str, Any], own: slice
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """What the result says of itself, and its tables."""
+    def _refusal(self, locus: object, problem: object) -> RegistryError:
+        return RegistryError(f"{self.parent} cannot be re-weighted at {locus}: {problem}")
+
+    def _head(self, result: dict[str, Any], *flags: str) -> dict[str, Any]:
+        lasting = [flag for flag in _LASTING_FLAGS if flag in (result["flags"] or "")]
+        return {
+            **{key: result[key] for key in ("locus", "trait", "candidates", "members_only")},
+            "file": self.parent,
+            "prior": self.spec or count_spec(result),
+            "status": "not_converged" if result["status"] == "not_converged" else None,
+            "flags": ",".join([*lasting, *flags]) or None,
+        }
+
+    def _list(
+        self, evidence: Evidence, result: dict[str, Any]
+    ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+        head = self._head(result)
+        try:
+            rows = _configurations(evidence, head["prior"], result["candidates"])
+        except RegistryError as error:
+            raise self._refusal(result["locus"], error) from None
+        head |= {"pip_from": "configurations", "offset_bf": not evidence.against_null}
+        return [head], {"configurations": rows}
+
+    def _signal_head(self, result: dict[str, Any], from_pips: bool) -> dict[str, Any]:
         single = result["default_target"] == "single"
-        spec = self.spec or count_spec(result)
-        as_list = self.listed_prior or not is_one_causal(self.spec or ONE_CAUSAL)
-        if result["joint"] == "configurations" or (single and as_list):
-            evidence = evidence_of(posteriors, row)
-            rows = _configurations(evidence, spec, result["candidates"])
-            head: dict[str, Any] = {"prior": spec, "pip_from": "configurations"}
-            return head | {"offset_bf": not evidence.against_null}, {"configurations": rows}
+        head = self._head(result) if single else self._head(result, "approximate")
         if result["default_target"] not in ("single", "signal") and result["status"] == "ok":
-            raise RegistryError(
+            raise self._refusal(
+                result["locus"],
                 "that needs configurations, per-signal probabilities or --model single. "
-                "Marginal PIPs and sets do not say how the data weigh each configuration."
+                "Marginal PIPs and sets do not say how the data weigh each configuration.",
             )
-        if not single and (self.listed_prior or spec != result["prior"]):
-            raise RegistryError(
+        if not single and (self.listed_prior or head["prior"] != result["prior"]):
+            raise self._refusal(
+                result["locus"],
                 "it has signals but no configurations, so only their variant weights can change. "
-                "Give --weights alone, or run the tool again under the other prior."
+                "Give --weights alone, or run the tool again under the other prior.",
             )
         if result["members_only"] and result["status"] != "no_signal":
-            raise RegistryError("weights need every candidate, and it lists only some.")
-        head, tables = self._signals(posteriors, row, own)
-        if not single:
-            head |= {"flags": ["approximate"], "status": result["status"]}
-        return head | {"prior": spec, "independent_effects": result["joint"] == "effects"}, tables
+            raise self._refusal(
+                result["locus"], "weights need every candidate, and it lists only some."
+            )
+        return head | {
+            "status": head["status"] if single else result["status"],
+            "independent_effects": result["joint"] == "effects",
+            "pip_definition": WEIGHTED_PIPS if from_pips else None,
+            "pip_from": None if from_pips else "signals",
+        }
 
-    def _signals(
-        self, posteriors: Posteriors, row: int, own: slice
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        signals, shares = posteriors.signal_rows(row)
-        candidates = self.content.candidate[own]
-        old = floats(candidates["weight"])
-        new = np.ones(len(old)) if self.weights is None else self.weights[own]
-        from_pips = len(signals) and signals["id"][0].as_py() % SLOTS_PER_RESULT == PIP_SLOT
+    def _signals(self, content: Content, weights: Floats, from_pips: bool) -> dict[str, Any]:
+        """`weights` are NaN for equal ones."""
+        signals, candidates = content.signal, content.candidate
+        owner, result = groups_of(content.spans("candidate")), groups_of(content.spans("signal"))
+        shares = candidates if from_pips else content.signal_probability
         if from_pips:
-            shares = with_columns(
-                candidates,
-                probability=candidates["pip"],
-                signal_id=pa.repeat(signals["id"][0], len(old)),
-            )
-        offsets = starts_of(shares, "signal_id", integers(signals["id"]))
-        ordinal, log_bf = integers(shares["ordinal"]), floats(shares["log_bf"])
-        probability, notes = floats(shares["probability"]).copy(), []
-        unrecorded = bool(np.isnan(old).any())
-        old = np.ones(len(old)) if unrecorded else old
-        for index, null_mass in enumerate(np.nan_to_num(floats(signals["null_mass"]))):
-            rows = slice(*offsets[index : index + 2])
-            if unrecorded and not np.isfinite(log_bf[rows]).all():
-                notes = [_ASSUMED_EQUAL.format(self.parent)]
-            probability[rows] = reweighted_signal(
-                probability[rows], log_bf[rows], null_mass, ordinal[rows], old, new
-            )
+            offsets, rows = content.spans("candidate"), np.arange(len(candidates))
+        else:
+            offsets = starts_of(shares, "signal_id", integers(signals["id"]))
+            result_ids = integers(shares["signal_id"]) // SLOTS_PER_RESULT
+            rows = content.candidate_rows(result_ids, integers(shares["ordinal"]))
+        signal = groups_of(offsets)
+
+        def refuse(bad: Booleans, problem: str) -> None:
+            for row in np.flatnonzero(bad)[:1]:
+                raise self._refusal(content.result["locus"][owner[rows[row]]], problem)
+
+        def prior_shares(values: Floats) -> Floats:
+            return ratio(values, group_sums(owner, values, 0)[owner])[rows]
+
+        stored, log_bf = floats(candidates["weight"]), floats(shares["log_bf"])
+        unrecorded = (np.bincount(owner, np.isnan(stored)) > 0)[owner]
+        old = prior_shares(np.where(unrecorded, 1, stored))
+        new = prior_shares(np.nan_to_num(weights, nan=1))
+        lacking = (np.bincount(signal, ~np.isfinite(log_bf)) > 0)[signal]
+        refuse(np.isnan(new), "every weight is 0. Give some variant a weight.")
+        refuse(
+            lacking & (old == 0) & (new > 0),
+            "a variant had weight 0 and has no Bayes factor, so it cannot gain weight. "
+            "Leave its weight at 0.",
+        )
+        probability = reweighted_signals(
+            floats(shares["pip" if from_pips else "probability"]),
+            np.where(lacking, np.nan, log_bf),
+            offsets,
+            np.nan_to_num(floats(signals["null_mass"])),
+            old,
+            new,
+        )
+        refuse(
+            np.isnan(probability), "every variant that a signal supports has weight 0. Raise one."
+        )
+        notes = [_ASSUMED_EQUAL.format(self.parent)] * bool((lacking & unrecorded[rows]).any())
         if from_pips:
-            head = {"pip_definition": "Bayes factor x prior weight, normalised within the locus"}
-            return head, {"pip": probability, "notes": notes}
-        owner = np.searchsorted(integers(signals["id"]), integers(shares["signal_id"]))
-        mass, purity = np.bincount(owner, probability, len(signals)), floats(signals["purity"])
-        return {"pip_from": "signals"}, {
+            return {"pip": probability, "notes": notes}
+        mass, purity = group_sums(signal, probability, len(signals)), floats(signals["purity"])
+        return {
             "notes": notes,
             "signals": {
+                "result": result,
                 "number": signals["number"],
                 "discarded": signals["discarded"],
                 # Purity is that of the old set. Only a failing one is kept, as a warning.
@@ -153,8 +194,8 @@ class Reweighting:
                 "offset_bf": pc.invert(signals["proper_bf"]),
             },
             "signal_probabilities": {
-                "signal": owner,
-                "variant": ordinal,
+                "signal": signal,
+                "variant": rows,
                 "probability": probability,
                 "log_bf": shares["log_bf"],
             },
@@ -217,11 +258,12 @@ def _variants(content: Content, weights: Floats | None) -> pa.Table:
     )
 
 
-def _with_aliases(variants: pa.Table, aliases: pa.Table) -> pa.Table:
+def _aliased(variants: pa.Table, content: Content) -> pa.Table:
     """A variant is repeated for each further rsID."""
-    if not len(aliases):
+    if not len(aliases := content.alias):
         return variants
-    repeated = variants.take(aliases["ordinal"])
+    rows = content.candidate_rows(integers(aliases["result_id"]), integers(aliases["ordinal"]))
+    repeated = variants.take(rows)
     # An ID that is an rsID would override the column.
     ids = only_where(booleans(repeated["ref"].is_null()), repeated["id"])
     return pa.concat_tables([variants, with_columns(repeated, id=ids, rsid=rsids(aliases["rs"]))])

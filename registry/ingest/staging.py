@@ -1,8 +1,7 @@
 """One import's batches, gathered by analysis and checked, before any database is touched."""
 
-from collections import deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry import progress
-from registry.arrays import booleans, column, factorise, integers, with_columns
+from registry.arrays import booleans, column, first_equal, integers, repeats, runs_of, with_columns
 from registry.content import Content, SourceFile
 from registry.errors import InputError, RegistryError, bad_input
 from registry.ingest.context import Context, SideTable
@@ -20,11 +19,12 @@ from registry.ingest.options import UNKNOWN_ANCESTRY, ImportOptions, check_name,
 from registry.ingest.prepare import prepare
 from registry.ingest.reading import Read
 from registry.ingest.slicing import merge_loci, pieces, repeated_locus
-from registry.ingest.spool import Spool
 from registry.readers.discovery import known_formats
-from registry.readers.prior_tables import read_configuration_prior, read_weights
-from registry.readers.variant_list import read_variant_list
+from registry.readers.side_files.prior_tables import read_configuration_prior, read_weights
+from registry.readers.side_files.variant_list import read_variant_list
 from registry.records import Batch, concatenate
+from registry.spool import Spool, Ticket
+from registry.threads import in_threads
 from registry.thresholds import MAX_RESULTS_PER_IMPORT
 
 _WAITING_ROWS = 1_000_000
@@ -45,40 +45,39 @@ class Staged:
     files: dict[SourceFile, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)
     settings: dict[str, None] = field(default_factory=dict)
-    _tickets: list[Content | int] = field(default_factory=list)
     checked: list[pa.Table] = field(default_factory=list)
+    # Each part's tables, and the step that numbers its results after those before it.
+    _parts: list[tuple[dict[str, Ticket], int]] = field(default_factory=list)
 
-    def add(self, batches: list[Batch], context: Context) -> None:
-        batch = merge_loci(concatenate(batches))
-        batches.clear()
-        done, total = 0, len(batch.variants)
-        for piece, content in _prepared(batch, context):
-            first = sum(map(len, self.checked))
-            if first + len(content.result) > MAX_RESULTS_PER_IMPORT:
-                raise InputError(
-                    f"{self.name} has more than the limit of {MAX_RESULTS_PER_IMPORT:,} loci in "
-                    "one import. Import it in parts with --append."
-                )
-            moved = content.moved(first)
-            self._tickets.append(self.spool.put(moved))
-            counts = {"signals": content.signal, "sets": content.stored_set}
-            self.checked.append(
-                with_columns(
-                    moved.result,
-                    file=piece.results["file"],
-                    **{name: _defaults(rows, len(content.result)) for name, rows in counts.items()},
-                )
+    def add(self, content: Content, described: pa.Table) -> None:
+        """`described` has the content's rows of `results`."""
+        first = sum(map(len, self.checked))
+        if first + len(described) > MAX_RESULTS_PER_IMPORT:
+            raise InputError(
+                f"{self.name} has more than the limit of {MAX_RESULTS_PER_IMPORT:,} loci in "
+                "one import. Import it in parts with --append."
             )
-            done += len(piece.variants)
-            if done < total:
-                progress.report("Checking variants", done, total)
+        tickets = {name: self.spool.put(rows) for name, rows in content.tables().items()}
+        self._parts.append((tickets, first - described["id"][0].as_py()))
+        self.checked.append(described.set_column(0, "id", pa.arange(first, first + len(described))))
 
     def results(self) -> pa.Table:
         """Rows of `result`, each with its `file` and its numbers of `signals` and `sets`."""
         return pa.concat_tables(self.checked, promote_options="permissive")
 
-    def contents(self) -> Iterator[Content]:
-        return self.spool.get(self._tickets)
+    def contents(self, first_id: int = 0) -> Iterator[Content]:
+        for tickets, step in self._parts:
+            tables = {name: self.spool.get(ticket) for name, ticket in tickets.items()}
+            yield Content(**tables).moved(first_id + step)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """Results that are checked together. Their `owner` is a row of `analyses`."""
+
+    batch: Batch
+    context: Context
+    analyses: list[Staged]
 
 
 class Staging(Spool):
@@ -90,6 +89,22 @@ class Staging(Spool):
 
     def add(self, reads: Iterable[Read], options: ImportOptions, inherited: dict[str, Any]) -> None:
         """`inherited` holds the labels of an analysis that is being appended to."""
+        done = 0
+        for job, content in in_threads(_checked, self._jobs(reads, options, inherited)):
+            counted = {"signals": content.signal, "sets": content.stored_set}
+            described = with_columns(
+                content.result,
+                file=job.batch.results["file"],
+                **{name: _defaults(rows, len(content.result)) for name, rows in counted.items()},
+            )
+            owners = integers(job.batch.results["owner"])
+            for start, end in runs_of(owners):
+                job.analyses[owners[start]].add(content.between(start, end), described[start:end])
+            progress.report("Checking variants", done := done + len(content.candidate))
+
+    def _jobs(
+        self, reads: Iterable[Read], options: ImportOptions, inherited: dict[str, Any]
+    ) -> Iterator[_Job]:
         shared, rows = _shared_context(options), 0
         waiting: dict[str, list[Batch]] = {}
         for read in reads:
@@ -104,20 +119,24 @@ class Staging(Spool):
             analysis.settings[options.recorded()] = None
             waiting.setdefault(name, []).append(batch)
             rows += sum(map(len, batch.tables().values()))
-            # Several of our own tables may describe one locus, so they wait for each other.
-            if rows > _WAITING_ROWS and not _is_generic(read.format):
-                self._check(waiting, shared)
+            if rows > _WAITING_ROWS and not read.awaits_others:
+                yield from self._together(waiting, shared)
                 rows = 0
-        self._check(waiting, shared)
+        yield from self._together(waiting, shared)
 
-    def _check(self, waiting: dict[str, list[Batch]], shared: Context) -> None:
-        names = list(waiting)
-        for done, name in enumerate(names):
-            progress.report("Checking analyses", done, len(names))
-            analysis, batches = self._staged[name], waiting.pop(name)
-            _require_model(analysis, batches)
-            known = {label: analysis.labels.get(label) for label in BINDING_LABELS}
-            analysis.add(batches, replace(shared, **known))
+    def _together(self, waiting: dict[str, list[Batch]], shared: Context) -> Iterator[_Job]:
+        """Each check has a fixed cost, which thousands of small analyses must not all pay."""
+        alike: dict[tuple[Any, ...], list[Staged]] = defaultdict(list)
+        for analysis in map(self._staged.__getitem__, waiting):
+            _require_model(analysis, waiting[analysis.name])
+            alike[tuple(map(analysis.labels.get, BINDING_LABELS))].append(analysis)
+        for labels, analyses in alike.items():
+            context = replace(shared, **dict(zip(BINDING_LABELS, labels, strict=True)))
+            own = [merge_loci(concatenate(waiting.pop(analysis.name))) for analysis in analyses]
+            owners = np.repeat(np.arange(len(own)), [len(batch.results) for batch in own])
+            batch = concatenate(own)
+            batch = replace(batch, results=with_columns(batch.results, owner=owners))
+            yield from (_Job(piece, context, analyses) for piece in pieces(batch))
 
     def analyses(self) -> list[Staged]:
         """Those that have results; a refusal in `add` may have left others without."""
@@ -134,16 +153,8 @@ def _is_generic(format_name: str) -> bool:
     return format_name in known_formats() and known_formats()[format_name].generic
 
 
-def _prepared(batch: Batch, context: Context) -> Iterator[tuple[Batch, Content]]:
-    """Arrow and NumPy release the interpreter, so threads keep all cores busy."""
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        pending: deque[tuple[Batch, Future[Content]]] = deque()
-        for piece in pieces(batch):
-            pending.append((piece, pool.submit(prepare, piece, context)))
-            if len(pending) > pa.cpu_count():
-                earliest, future = pending.popleft()
-                yield earliest, future.result()
-        yield from ((piece, future.result()) for piece, future in pending)
+def _checked(job: _Job) -> tuple[_Job, Content]:
+    return job, prepare(job.batch, job.context)
 
 
 def _defaults(rows: pa.Table, results: int) -> pa.Array:
@@ -160,7 +171,7 @@ def _shared_context(options: ImportOptions) -> Context:
         listed = read_variant_list(path)
         context = replace(context, coordinates=listed if "pos" in listed.column_names else None)
     if path := files.get("chain"):
-        from registry.readers.chain import lift
+        from registry.readers.side_files.chain import lift
 
         context = replace(context, lift=partial(lift, path))
     if path := files.get("weights"):
@@ -232,9 +243,9 @@ def _require_model(analysis: Staged, batches: list[Batch]) -> None:
 def _refuse_repeated_loci(results: pa.Table) -> None:
     """Also names that differ as a slip of typing would, and so split one locus's variants."""
     plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(results["locus"], "NFKC")), ".")
-    group, first = factorise(plain, results["trait"])
-    for row in np.flatnonzero(first[group] != np.arange(len(group)))[:1]:
-        earlier, result = results.take([first[group[row]], row]).to_pylist()
+    first = first_equal(plain, results["trait"])
+    for row in repeats(first)[:1]:
+        earlier, result = results.take([first[row], row]).to_pylist()
         if earlier["locus"] == result["locus"]:
             raise repeated_locus(result, earlier["file"])
         raise bad_input(

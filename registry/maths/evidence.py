@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from registry.arrays import Floats, Integers, column, floats
-from registry.errors import RegistryError
-from registry.maths.configurations import Configurations, log_or_minus_infinity, log_sum
+from registry.arrays import Floats, Integers, column, floats, group_extremes, group_sums, groups_of
+from registry.maths.configurations import Configurations, log_or_minus_infinity
 from registry.maths.count_priors import count_spec, known_log_counts
 from registry.maths.posteriors import Posteriors
 
@@ -64,27 +63,28 @@ def evidence_of(posteriors: Posteriors, row: int) -> Evidence:
     return Evidence(listed, log_posterior, log_prior, log_bf, against_null, log_counts)
 
 
-def reweighted_signal(
-    probability: Floats, log_bf: Floats, null_mass: float, rows: Integers, old: Floats, new: Floats
+def reweighted_signals(
+    probability: Floats, log_bf: Floats, offsets: Integers, null: Floats, old: Floats, new: Floats
 ) -> Floats:
-    """One effect's probabilities under new weights. `rows` are its variants among the weights.
+    """Effects' probabilities, when their variants' shares of the prior go from `old` to `new`.
 
-    The null keeps its prior share, so its posterior moves with the effect's Bayes factor.
+    Where `log_bf` is NaN it is taken from the probability. Each effect's `null` keeps its prior
+    share, so its posterior moves with the effect's Bayes factor. NaN where nothing has mass.
     """
-    if not new.any():
-        raise RegistryError("every weight is 0. Give some variant a weight.")
-    log_old, log_new = (log_or_minus_infinity(w[rows] / w.sum()) for w in (old, new))
-    if not np.isfinite(log_bf).all():
-        if ((log_old == -np.inf) & (log_new > -np.inf)).any():
-            raise RegistryError(
-                "a variant had weight 0 and has no Bayes factor, so it cannot gain weight. "
-                "Leave its weight at 0."
-            )
-        log_bf = log_or_minus_infinity(probability) - np.where(log_old > -np.inf, log_old, 0)
-    if not probability.any():
-        return probability
-    scores = log_bf + log_new - log_sum(log_bf + log_old) + math.log(probability.sum())
-    total = log_sum(np.append(scores, log_or_minus_infinity(np.array(null_mass))))
-    if total == -np.inf:
-        raise RegistryError("every variant that a signal supports has weight 0. Raise one.")
-    return np.exp(scores - total)
+    effect = groups_of(offsets)
+    mass = group_sums(effect, probability, len(null))
+    log_old, log_new, log_probability, log_mass, log_null = map(
+        log_or_minus_infinity, (old, new, probability, mass, null)
+    )
+    log_bf = np.where(np.isnan(log_bf), log_probability - np.where(old > 0, log_old, 0), log_bf)
+    with np.errstate(invalid="ignore"):
+        scores = log_bf + log_new + (log_mass - _log_sums(log_bf + log_old, offsets))[effect]
+        total = np.logaddexp(_log_sums(scores, offsets), log_null)
+        return np.where(mass[effect] > 0, np.exp(scores - total[effect]), 0)
+
+
+def _log_sums(logs: Floats, offsets: Integers) -> Floats:
+    highest, group = group_extremes(np.fmax, logs, offsets), groups_of(offsets)
+    highest[~np.isfinite(highest)] = 0
+    sums = group_sums(group, np.exp(logs - highest[group]), len(highest))
+    return highest + log_or_minus_infinity(sums)

@@ -3,9 +3,7 @@
 import numpy as np
 
 from registry.arrays import Booleans, Floats, Integers
-
-# Sums differ in their last bits from engine to engine, which must not decide between equals.
-_DIGITS = 9
+from registry.thresholds import COMPARED_DIGITS
 
 
 def one_to_one(a: Integers, b: Integers, weight: Floats) -> Booleans:
@@ -25,7 +23,8 @@ def one_to_one(a: Integers, b: Integers, weight: Floats) -> Booleans:
     for own in np.split(links[order], np.flatnonzero(np.diff(component[order])) + 1):
         rows, columns = (np.unique(ends[own], return_inverse=True)[1] for ends in (a, b))
         scores = np.zeros((rows.max() + 1, columns.max() + 1))
-        scores[rows, columns] = np.maximum(weight[own].round(_DIGITS), 10.0**-_DIGITS)
+        scores[rows, columns] = np.maximum(weight[own], 10.0**-COMPARED_DIGITS)
+        scores = scores.round(COMPARED_DIGITS)
         chosen = np.zeros(scores.shape, np.bool_)
         chosen[linear_sum_assignment(scores, maximize=True)] = True
         keep[own] = chosen[rows, columns]

@@ -34,22 +34,18 @@ class Posteriors:
 
     def configurations(self, row: int) -> tuple[Configurations, Floats]:
         own = self.configuration_rows(row)
-        members = self.content.configuration_member[slice(*self._members[row : row + 2])]
+        members = self._rows("configuration_member", row)
         offsets = np.append(0, np.cumsum(integers(own["size"])))
         return Configurations(offsets, integers(members["ordinal"])), floats(own["probability"])
 
     def configuration_rows(self, row: int) -> pa.Table:
-        return self.content.configuration[slice(*self._configurations[row : row + 2])]
+        return self._rows("configuration", row)
 
-    def signal_rows(self, row: int) -> tuple[pa.Table, pa.Table]:
-        """Its rows of `signal` and of `signal_probability`, discarded effects included."""
-        own, offsets = self._signals[row : row + 2], self._probabilities[0]
-        return self.content.signal[slice(*own)], self.content.signal_probability[
-            slice(*offsets[own])
-        ]
+    def _rows(self, name: str, row: int) -> pa.Table:
+        return self.content.tables()[name][slice(*self.content.spans(name)[row : row + 2])]
 
     def _alpha(self, row: int) -> Floats:
-        signals = np.arange(*self._signals[row : row + 2])
+        signals = np.arange(*self.content.spans("signal")[row : row + 2])
         signals = signals[self._kept[signals]]
         ordinals = self._ordinals[slice(*self.candidates[row : row + 2])]
         offsets, ordinal, probability = self._probabilities
@@ -64,10 +60,6 @@ class Posteriors:
         return integers(self.content.candidate["ordinal"])
 
     @cached_property
-    def _signals(self) -> Integers:
-        return self.content.spans("signal")
-
-    @cached_property
     def _kept(self) -> np.typing.NDArray[np.bool_]:
         return booleans(self.content.signal["is_default"])
 
@@ -76,11 +68,3 @@ class Posteriors:
         rows = self.content.signal_probability
         offsets = starts_of(rows, "signal_id", integers(self.content.signal["id"]))
         return offsets, integers(rows["ordinal"]), floats(rows["probability"])
-
-    @cached_property
-    def _configurations(self) -> Integers:
-        return self.content.spans("configuration")
-
-    @cached_property
-    def _members(self) -> Integers:
-        return self.content.spans("configuration_member")

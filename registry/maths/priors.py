@@ -7,18 +7,8 @@ import numpy as np
 from registry.arrays import Floats
 from registry.errors import RegistryError
 from registry.maths.configurations import Configurations, log_or_minus_infinity
-from registry.maths.count_priors import Prior, log_binomials, parse_prior
+from registry.maths.count_priors import log_binomials
 from registry.thresholds import LEVEL_TOLERANCE, SUM_FLAG_TOLERANCE
-
-__all__ = [
-    "Prior",
-    "check_within_count",
-    "explicit_inclusion_priors",
-    "inclusion_priors",
-    "log_binomials",
-    "log_configuration_priors",
-    "parse_prior",
-]
 
 # Weighted inclusion priors hold one number per count and candidate in memory.
 _MAX_CELLS = 50_000_000

@@ -19,7 +19,7 @@ def ask(
         with open_registry(location, "sql" if service is sql else "read") as database:
             return service(database, *args, **kwargs)
     from registry.queries.genes import with_genes
-    from registry.readers.genes import read_genes
+    from registry.readers.side_files.genes import read_genes
 
     # First, so that a bad file is refused before a long query and holds no lock.
     genes = read_genes(Path(kwargs["genes"]))

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from registry.arrays import Integers, integers, sorted_by
 from registry.errors import NotFoundError, warn
-from registry.identity import WEAK_KINDS, Kind, parse_ids
+from registry.identity import COMPLEMENT, WEAK_KINDS, Kind, parse_ids
 from registry.queries.links import variant_links
 from registry.queries.scope import Scope
 from registry.store.database import Database
@@ -22,7 +22,6 @@ Row = dict[str, Any]
 
 STATISTICS = ("pip", "z", "beta", "se", "frequency")
 _IDENTITY = ("result_id", "ordinal", "variant_key", "kind", "chrom", "pos", "ref", "alt", "rs")
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
 def find_variant(scope: Scope, versions: Sequence[Version], written: str) -> pa.Table:
@@ -121,7 +120,7 @@ def _fits(asked: Row, row: Row, near: pa.Table) -> bool:
 
 
 def _warn_of_other_strand(asked: Row, others: pa.Table) -> None:
-    flipped = {allele.translate(_COMPLEMENT) for allele in (asked["ref"] or "", asked["alt"] or "")}
+    flipped = {allele.translate(COMPLEMENT) for allele in (asked["ref"] or "", asked["alt"] or "")}
     for row in others.to_pylist():
         if {row["ref"], row["alt"]} == flipped:
             warn(f"{row['variant']} is stored too. That may be a strand flip; it is not matched.")

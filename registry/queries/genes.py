@@ -20,7 +20,7 @@ from registry.errors import RegistryError, warn
 from registry.identity import rs_numbers
 from registry.maths.nearest import nearest_intervals
 from registry.queries.scope import Scope
-from registry.readers.genes import Genes
+from registry.readers.side_files.genes import Genes
 from registry.store.expressions import among
 from registry.store.schema import alias, candidate
 

@@ -9,8 +9,8 @@ from types import MappingProxyType
 from registry.errors import InputError, bad_input, suggestion
 from registry.readers import formats
 from registry.readers.contract import Format, Run
-from registry.readers.formats.table import find_general_table
-from registry.readers.source import Source
+from registry.readers.files.source import Source
+from registry.readers.formats.table import find_general_table, table_kind
 
 
 @cache
@@ -18,6 +18,7 @@ def known_formats() -> dict[str, Format]:
     modules = (
         importlib.import_module(f"{formats.__name__}.{module.name}")
         for module in pkgutil.iter_modules(formats.__path__)
+        if not module.name.startswith("_")
     )
     return {module.FORMAT.name: module.FORMAT for module in modules}
 
@@ -71,6 +72,12 @@ def find_runs(
     # A tool's side file, such as its log, may pass for a table before its run has claimed it.
     owned = {_identity(file) for chosen, run in runs if not chosen.generic for file in run}
     return [(one, run) for one, run in runs if not (one.generic and _identity(run[0]) in owned)]
+
+
+def may_share_loci(runs: Sequence[tuple[Format, Run]], columns: Mapping[str, str]) -> bool:
+    """A table of PIPs and one of signals or configurations may describe one locus together."""
+    kinds = {table_kind(run[0], columns) if one.generic else one.name for one, run in runs}
+    return len(kinds) > 1 and any(one.generic for one, _ in runs)
 
 
 def _choices(format_name: str | None) -> Sequence[Format]:

@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from registry.arrays import Booleans, Integers, booleans
-from registry.queries.compare import Shown, comparison, sets_on_shared
+from registry.queries.comparing.compare import Shown, comparison, sets_on_shared
+from registry.queries.comparing.pairing import Pair, Side, is_joint_over
+from registry.queries.comparing.pip_shifts import pip_shifts
+from registry.queries.comparing.shifts import ranked_shifts, shift_table
+from registry.queries.comparing.signal_pairs import SignalPairs, pair_signals
+from registry.queries.comparing.signal_shifts import signal_shifts
 from registry.queries.finding_sets import SetRequest, supports
-from registry.queries.pairing import Pair, Side
-from registry.queries.pip_bins import pip_bins
-from registry.queries.pip_shifts import pip_shifts
-from registry.queries.shifts import ranked_shifts, shift_table
-from registry.queries.signal_pairs import SignalPairs, pair_signals
-from registry.queries.signal_shifts import signal_shifts
-from registry.queries.summary import changes
+from registry.queries.surveys.pip_bins import pip_bins
+from registry.queries.surveys.summary import changes
 from registry.store.versions import Version
 from registry.thresholds import DEFAULT_MIN_PIP, MIN_SIMILARITY
 
@@ -114,11 +114,6 @@ def has_sets(pair: Pair, side: Side) -> bool:
 
 def has_pips(side: Side) -> bool:
     return bool(side.results["pip_definition"].null_count < len(side.results))
-
-
-def is_joint_over(one: Version, other: Version) -> bool:
-    own, others = (set((v.labels["ancestry"] or "").split(",")) for v in (one, other))
-    return others < own
 
 
 def _shifts(pair: Pair, request: SetRequest, conditioned: bool) -> Shifts:

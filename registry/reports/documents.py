@@ -11,17 +11,17 @@ from markupsafe import Markup
 
 from registry.arrays import offsets_of
 from registry.output.text_formats import markdown_text
-from registry.readers.genes import Genes
+from registry.readers.side_files.genes import Genes
 from registry.reports import narrative
 from registry.reports.evidence import Evidence
-from registry.reports.locus_tables import locus_tables
-from registry.reports.overview_tables import (
+from registry.reports.packing import Packer
+from registry.reports.tables.locus import locus_tables
+from registry.reports.tables.overview import (
     analyses_table,
     signals_table,
     sources_table,
     summary_table,
 )
-from registry.reports.packing import Packer
 from registry.reports.variants import Variants, shown_variants
 
 
@@ -29,9 +29,9 @@ def html(evidence: Evidence, genes: Genes | None) -> str:
     import altair as alt
     import vl_convert
 
-    from registry.reports.charts import CONFIG, unvalidated
-    from registry.reports.locus_figures import Frame, LocusFigures
-    from registry.reports.overview_figures import overview_figures
+    from registry.reports.figures.charts import CONFIG, unvalidated
+    from registry.reports.figures.locus import Frame, LocusFigures
+    from registry.reports.figures.overview import overview_figures
 
     # Vega's scripts take two seconds to put together, which another core can spend meanwhile.
     worker, release = ThreadPoolExecutor(1), alt.VEGALITE_VERSION.rpartition(".")[0]

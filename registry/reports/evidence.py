@@ -14,14 +14,14 @@ from registry import progress
 from registry.arrays import Integers, booleans, follow, integers, with_columns
 from registry.errors import NotFoundError, RegistryError
 from registry.maths.credible_sets import Sets
-from registry.queries.configurations import configurations
-from registry.queries.counts import counts
+from registry.queries.comparing.pairing import Pair, Side, common_build, sides_of
 from registry.queries.finding_sets import SetRequest, find_sets
 from registry.queries.keyed import Keying
-from registry.queries.pairing import Pair, Side, common_build, sides_of
+from registry.queries.posteriors.configurations import configurations
+from registry.queries.posteriors.counts import counts
 from registry.queries.scope import Names, Scope, flattened
 from registry.queries.sets import check_support
-from registry.queries.summary import figures
+from registry.queries.surveys.summary import figures
 from registry.reports.comparisons import Comparison, ResultRows, compare_pair, pairings
 from registry.reports.places import Place, find_places
 from registry.reports.shown_sets import ShownSets, shown_sets
@@ -155,10 +155,11 @@ class Evidence:
     @cached_property
     def figures(self) -> list[dict[str, Any]]:
         """The rows of `summary`."""
-        region, level = self.scope.region(self.versions), self.request.level
+        database, level = self.scope.database, self.request.level
+        region = self.scope.region(self.versions)
         return [
-            figures(self.scope.database, side.version, self.shown(index), own.sets, level, region)
-            for index, (side, own) in enumerate(zip(self.sides, self.own_sets, strict=True))
+            figures(database, self.versions, self.shown(index), own.sets, level, region)[index]
+            for index, own in enumerate(self.own_sets)
         ]
 
     def shown(self, analysis: int) -> pa.Table:

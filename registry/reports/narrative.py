@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from registry.arrays import floats
 from registry.content import JOINT_TARGETS, RANKED_TARGETS
-from registry.queries.pairing import shared_samples
-from registry.reports.comparisons import Comparison, has_pips, has_sets, is_joint_over
+from registry.queries.comparing.pairing import is_joint_over, shared_samples
+from registry.reports.comparisons import Comparison, has_pips, has_sets
 from registry.reports.evidence import Evidence
 from registry.reports.wording import (
     QUANTITIES,
@@ -26,6 +26,7 @@ from registry.reports.wording import (
 )
 from registry.store.versions import Version
 from registry.thresholds import (
+    COMPARED_DIGITS,
     DEFAULT_LEVEL,
     DEFAULT_MIN_PIP,
     MIN_PURITY,
@@ -186,7 +187,7 @@ def _moved(one: Comparison) -> tuple[float, str]:
     """The largest shift of a variant that both analysed."""
     if not one.shifts or not len(one.shifts.rows):
         return 0, ""
-    moved = np.nan_to_num(np.abs(floats(one.shifts.rows["pip_shift"]))).round(9)
+    moved = np.nan_to_num(np.abs(floats(one.shifts.rows["pip_shift"]))).round(COMPARED_DIGITS)
     (row,) = one.shifts.rows.take([moved.argmax()]).to_pylist()
     name = row["variant"] if row["rsid"] in (None, row["variant"]) else row["rsid"]
     values = (f"{rounded(row[f'pip_{side}'])} in {row[f'analysis_{side}']}" for side in "ab")

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import Floats, Integers, floats, integers, offsets_of
-from registry.reports.display import Display
+from registry.reports.tables.display import Display
 
 
 class Packer:

@@ -26,9 +26,9 @@ from registry.arrays import (
 )
 from registry.maths.credible_sets import Sets, set_flags
 from registry.maths.grouping import linked_groups
+from registry.queries.comparing.pairing import Pair, Side
+from registry.queries.comparing.signal_pairs import SignalPairs, pair_signals
 from registry.queries.keyed import find_pairs
-from registry.queries.pairing import Pair, Side
-from registry.queries.signal_pairs import SignalPairs, pair_signals
 
 if TYPE_CHECKING:
     from registry.reports.evidence import Evidence

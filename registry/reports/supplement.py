@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from registry.arrays import with_columns
 from registry.output.workbook import write_workbook
 from registry.queries.genes import with_genes
-from registry.readers.genes import Genes
+from registry.readers.side_files.genes import Genes
 from registry.reports import narrative
 from registry.reports.evidence import Evidence
-from registry.reports.overview_tables import analysis_rows
+from registry.reports.tables.overview import analysis_rows
 
 
 def write_supplement(evidence: Evidence, genes: Genes | None, stream: IO[bytes]) -> None:

@@ -28,7 +28,7 @@ from registry.arrays import (
     with_columns,
 )
 from registry.content import RANKED_TARGETS
-from registry.identity import BOTH_ORDERS
+from registry.identity import exact_order
 from registry.queries.keyed import find_pairs
 from registry.reports.evidence import Evidence
 from registry.store.expressions import among, of_results, rsid, variant_name
@@ -119,8 +119,7 @@ def curves(evidence: Evidence) -> pa.Table:
 
 
 def _identities(variants: pa.Table) -> tuple[Integers, Integers]:
-    orientation = integers(variants["orientation"])
-    exact = pa.array(orientation * (orientation >= BOTH_ORDERS))
+    exact = pa.array(exact_order(integers(variants["orientation"])))
     return factorise(variants["place"], variants["key"], exact)
 
 

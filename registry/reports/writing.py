@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
 from registry import progress
 from registry.errors import NotFoundError, RegistryError, suggestion, warn
+from registry.ingest.options import File
 from registry.output.files import replacing
 from registry.queries.finding_sets import SetRequest
 from registry.queries.scope import Names, Scope, Selection
-from registry.readers.genes import read_genes
+from registry.readers.side_files.genes import read_genes
 from registry.reports import documents
 from registry.reports.evidence import Evidence
 from registry.reports.variants import shown_variants
 from registry.store.opening import Location, open_registry
 from registry.thresholds import DEFAULT_LEVEL
-
-File = str | PathLike[str]
 
 IMAGE_FORMATS = ("svg", "png", "pdf")
 OVERVIEW_FIGURES = ("sizes", "sizes-shared", "size-distribution", "matches", "pips", "pip-classes")
@@ -78,9 +76,9 @@ def plot(
     `figure` keeps some of sizes, sizes-shared, size-distribution, matches, pips, pip-classes,
     locus-pips, locus-coverage and locus-counts.
     """
-    from registry.reports.charts import unvalidated
-    from registry.reports.locus_figures import LocusFigures
-    from registry.reports.overview_figures import overview_figures
+    from registry.reports.figures.charts import unvalidated
+    from registry.reports.figures.locus import LocusFigures
+    from registry.reports.figures.overview import overview_figures
 
     known = (*OVERVIEW_FIGURES, *LOCUS_FIGURES)
     wanted = [figure] if isinstance(figure, str) else list(figure or known)

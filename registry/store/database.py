@@ -2,8 +2,8 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, TypeVar
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -15,6 +15,8 @@ Mode = Literal["read", "sql", "write", "create"]
 # The pool would print a traceback for a Ctrl-C that comes while it closes a connection.
 logging.getLogger("sqlalchemy.pool").addHandler(logging.NullHandler())
 
+_Part = TypeVar("_Part")
+_ROWS_PER_INSERT = 3_000_000
 _ARROW_TYPES: list[tuple[type, pa.DataType]] = [
     (sa.Boolean, pa.bool_()),
     (sa.BigInteger, pa.int64()),
@@ -37,6 +39,18 @@ def arrow_schema(source: Query | sa.Table) -> pa.Schema:
             raise TypeError(f"the column {name} needs a declared type")
         fields.append((name, kinds[0]))
     return pa.schema(fields)
+
+
+def in_loads(parts: Iterable[_Part], rows: Callable[[_Part], int]) -> Iterator[list[_Part]]:
+    """For as few inserts as memory allows."""
+    load, size = [], 0
+    for part in parts:
+        load.append(part)
+        if (size := size + rows(part)) >= _ROWS_PER_INSERT:
+            yield load
+            load, size = [], 0
+    if load:
+        yield load
 
 
 class Database(ABC):
@@ -86,6 +100,11 @@ class Database(ABC):
     def insert_rows(self, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
         if rows:
             self.insert(table, [pa.Table.from_pylist(rows, arrow_schema(table))])
+
+    def insert_all(self, table: sa.Table, parts: Iterable[pa.Table]) -> None:
+        """As `insert`, for more rows than memory holds."""
+        for some in in_loads(filter(len, parts), len):
+            self.insert(table, some)
 
     def literal_sql(self, query: Query) -> str:
         # A named parameter style keeps the compiler from doubling each % in a text.

@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 import shutil
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from importlib.metadata import version as installed_version
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -65,18 +66,17 @@ class Export:
 
     def snapshot(self) -> Snapshot:
         """The export must be of this software's schema."""
-        files = defaultdict(list)
-        for file in self.files:
-            files[file.table, file.upload].append(file)
 
-        def parts(table: str, upload_id: int | None) -> Iterator[pa.Table]:
-            for file in files[table, upload_id]:
-                if (rows := self.read(file)).schema != arrow_schema(metadata.tables[table]):
-                    raise InputError(f"{self.folder / file.path} lacks the columns of {table}.")
-                yield rows
+        def read(table: str, uploads: Container[int | None]) -> Iterator[tuple[Any, pa.Table]]:
+            schema = arrow_schema(metadata.tables[table])
+            for file in self.files:
+                if file.table == table and file.upload in uploads:
+                    if (rows := self.read(file)).schema != schema:
+                        raise InputError(f"{self.folder / file.path} lacks the columns of {table}.")
+                    yield file.upload, rows
 
-        heads = {table: pa.concat_tables(parts(table, None)) for table in HEAD_TABLES}
-        return Snapshot(str(self.folder), heads, parts)
+        heads = {t: pa.concat_tables(rows for _, rows in read(t, [None])) for t in HEAD_TABLES}
+        return Snapshot(str(self.folder), heads, lambda table, ids: read(table, set(ids)))
 
 
 def upload_prefix(upload_id: int) -> str:
@@ -108,14 +108,13 @@ def write_export(snapshot: Snapshot, folder: Path, release: str | None) -> Expor
     """The manifest is written last, so a folder that has one is whole."""
     with _filling(folder):
         files = [_write(folder, name, "all", None, rows) for name, rows in snapshot.heads.items()]
-        uploads = snapshot.ids("upload")
-        for done, upload in enumerate(uploads):
-            for name in OWNERS:
-                for number, rows in enumerate(snapshot.parts(name, upload)):
-                    progress.report("Exporting", done, len(uploads))
-                    files.append(
-                        _write(folder, name, f"{upload_prefix(upload)}{number:05}", upload, rows)
-                    )
+        for done, name in enumerate(OWNERS):
+            written: Counter[int] = Counter()
+            for upload, rows in snapshot.parts(name, snapshot.ids("upload")):
+                progress.report("Exporting tables", done, len(OWNERS))
+                stem = f"{upload_prefix(upload)}{written[upload]:05}"
+                files.append(_write(folder, name, stem, upload, rows))
+                written[upload] += 1
         # So that a reader learns the columns of a table that has no rows.
         for name in sorted(OWNERS.keys() - {file.table for file in files}):
             no_rows = arrow_schema(metadata.tables[name]).empty_table()

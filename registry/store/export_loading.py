@@ -1,5 +1,6 @@
 """An export as a database again, with its ids. This is how one of an older schema is read."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,13 +21,14 @@ def fill(database: Database, export: Export) -> None:
     from registry.store.migration import migrate_tables
 
     migrate_tables(database, upgradable(str(export.folder), export.revision))
-    highest = 0
-    for done, file in enumerate(export.files):
-        progress.report("Loading", done, len(export.files))
-        if len(rows := export.read(file)):
-            database.insert(sa.Table(file.table, sa.MetaData()), [rows])
-            if file.upload is None and "id" in rows.column_names:
-                highest = max(highest, pc.max(rows["id"]).as_py())
+    highest, tables = 0, defaultdict(list)
+    for file in export.files:
+        tables[file.table].append(file)
+    for done, (name, files) in enumerate(tables.items()):
+        progress.report("Loading tables", done, len(tables))
+        database.insert_all(sa.Table(name, sa.MetaData()), map(export.read, files))
+        if files[0].upload is None and "id" in (rows := export.read(files[0])).column_names:
+            highest = max(highest, pc.max(rows["id"]).as_py() or 0)
     new_ids(database, highest)
 
 

@@ -1,6 +1,7 @@
 """SQL that views and queries share. It must mean the same on every engine."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -106,9 +107,7 @@ def of_results(table: sa.Table, ids: Integers, rows: sa.FromClause | None = None
     if not len(ids):
         return sa.false()
 
-    def between(first: int, last: int) -> Expression:
-        return column.between(int(first) * scale, int(last + 1) * scale - 1)
-
+    between = partial(in_range, table, rows=rows)
     breaks = np.flatnonzero(np.diff(ids) > 1)
     whole = between(ids[0], ids[-1])
     if not len(breaks):
@@ -120,10 +119,23 @@ def of_results(table: sa.Table, ids: Integers, rows: sa.FromClause | None = None
     return sa.and_(whole, among(column if scale == 1 else result_of(column), ids))
 
 
-def of_upload(table: sa.Table, upload_id: int) -> Expression:
+def of_uploads(table: sa.Table, ids: Collection[int]) -> Expression:
+    """As `of_results`, for all the results of these uploads."""
+    if not ids:
+        return sa.false()
     key, scale = OWNERS[table.name]
-    first = upload_id * RESULTS_PER_UPLOAD * scale
-    return table.c[key].between(first, first + RESULTS_PER_UPLOAD * scale - 1)
+    whole = in_range(table, min(ids) * RESULTS_PER_UPLOAD, (max(ids) + 1) * RESULTS_PER_UPLOAD - 1)
+    upload = sa.cast(table.c[key] // (scale * RESULTS_PER_UPLOAD), sa.BigInteger)
+    return whole if max(ids) - min(ids) < len(set(ids)) else sa.and_(whole, among(upload, ids))
+
+
+def in_range(
+    table: sa.Table, first: int, last: int, rows: sa.FromClause | None = None
+) -> Expression:
+    """The rows of the results from one id to another."""
+    key, scale = OWNERS[table.name]
+    column = (table if rows is None else rows).c[key]
+    return column.between(int(first) * scale, int(last + 1) * scale - 1)
 
 
 def result_of(slot_id: Expression) -> Expression:

@@ -16,11 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import floats, integers, joined, sorted_by
-from registry.content import OWNERS, ROW_ORDER
+from registry.arrays import floats, integers, joined, runs_of, sorted_by, split_by
+from registry.content import OWNERS, RESULTS_PER_UPLOAD, ROW_ORDER, owners
 from registry.errors import InputError, NotFoundError, suggestion
 from registry.store.database import Database
-from registry.store.expressions import WITHDRAW, of_results, of_upload, result_of
+from registry.store.expressions import WITHDRAW, in_range, of_uploads, result_of
 from registry.store.schema import metadata
 from registry.store.views import LABEL_COLUMNS
 
@@ -35,9 +35,9 @@ ROWS_PER_PART = 1_000_000
 class Snapshot:
     name: str  # for messages
     heads: dict[str, pa.Table]
-    # A content table's rows of one upload, in order, cut between results.
-    parts: Callable[[str, int], Iterator[pa.Table]]
-    _upload_digests: dict[int, str] = field(default_factory=dict)
+    # A content table's rows of some uploads, in order. A part is whole results of one upload.
+    parts: Callable[[str, Collection[int]], Iterator[tuple[int, pa.Table]]]
+    _digests: dict[int, str] = field(default_factory=dict)
 
     def ids(self, table: str) -> list[int]:
         ids: list[int] = self.heads[table]["id"].to_pylist()
@@ -113,25 +113,32 @@ class Snapshot:
             heads[name] = rows.filter(pc.is_in(rows[key], pa.array(list(wanted), pa.int64())))
         return replace(self, heads=heads)
 
-    def upload_digest(self, upload_id: int) -> str:
-        """Digests hold no id or stamp, so they tell the same thing in two registries."""
-        if upload_id not in self._upload_digests:
-            texts, numbers = hashlib.sha256(), hashlib.sha256()
-            for rows in self.parts("result", upload_id):
-                names = ("locus", "trait", "source_digest", "listed", "candidate_digest")
-                cells = (rows[name].cast(pa.string()).fill_null("") for name in names)
-                texts.update("".join(joined(*cells, "\n", separator="\t").to_pylist()).encode())
-                numbers.update(floats(rows["pip_sum"].fill_null(-1)).astype("<f8").tobytes())
-            self._upload_digests[upload_id] = _digest([texts.hexdigest(), numbers.hexdigest()])
-        return self._upload_digests[upload_id]
+    def upload_digests(self, version_ids: Iterable[int]) -> dict[int, str]:
+        """By id, those of these versions' uploads, read together and kept.
+
+        Digests hold no id or stamp, so they tell the same thing in two registries.
+        """
+        uploads = {upload for one in version_ids for upload in self.versions[one]["uploads"]}
+        unread = uploads.difference(self._digests)
+        hashes = {upload: (hashlib.sha256(), hashlib.sha256()) for upload in unread}
+        for upload, rows in self.parts("result", hashes) if hashes else ():
+            names = ("locus", "trait", "source_digest", "listed", "candidate_digest")
+            cells = (rows[name].cast(pa.string()).fill_null("") for name in names)
+            texts, numbers = hashes[upload]
+            texts.update("".join(joined(*cells, "\n", separator="\t").to_pylist()).encode())
+            numbers.update(floats(rows["pip_sum"].fill_null(-1)).astype("<f8").tobytes())
+        for upload, both in hashes.items():
+            self._digests[upload] = _digest([one.hexdigest() for one in both])
+        return {upload: self._digests[upload] for upload in uploads}
 
     def version_digest(self, version_id: int) -> str:
         one = self.versions[version_id]
         names = ("analysis", "number", "action", "reason", *LABEL_COLUMNS)
         stated = {name: one[name] for name in names if one[name] is not None}
-        return _digest([stated, sorted(map(self.upload_digest, one["uploads"]))])
+        return _digest([stated, sorted(self.upload_digests([version_id]).values())])
 
-    def release_digest(self, version_ids: Iterable[int]) -> str:
+    def release_digest(self, version_ids: Collection[int]) -> str:
+        self.upload_digests(version_ids)
         return _digest(sorted(map(self.version_digest, version_ids)))
 
     def _analyses_of(self, version_ids: set[int]) -> set[int]:
@@ -156,21 +163,23 @@ def snapshot_of(database: Database) -> Snapshot:
     return Snapshot(database.name, heads, partial(_stored_parts, database))
 
 
-def _stored_parts(database: Database, name: str, upload_id: int) -> Iterator[pa.Table]:
+def _stored_parts(
+    database: Database, name: str, uploads: Collection[int]
+) -> Iterator[tuple[int, pa.Table]]:
     table, (key, scale) = metadata.tables[name], OWNERS[name]
     owner = (table.c[key] if scale == 1 else result_of(table.c[key])).label("owner")
     counts = database.table(
         sa.select(owner, sa.func.count().label("size"))
-        .where(of_upload(table, upload_id))
+        .where(of_uploads(table, uploads))
         .group_by(owner)
         .order_by(owner)
     )
-    sizes = integers(counts["size"])
-    part = (np.cumsum(sizes) - sizes) // ROWS_PER_PART
-    for ids in np.split(integers(counts["owner"]), np.flatnonzero(np.diff(part)) + 1):
-        if len(ids):
-            run = of_results(table, np.arange(ids[0], ids[-1] + 1))
-            yield sorted_by(database.table(sa.select(table).where(run)), key, *ROW_ORDER[name])
+    ids, sizes = integers(counts["owner"]), integers(counts["size"])
+    for start, end in runs_of((np.cumsum(sizes) - sizes) // ROWS_PER_PART):
+        own = np.unique(ids[start:end] // RESULTS_PER_UPLOAD).tolist()
+        wanted = in_range(table, ids[start], ids[end - 1]), of_uploads(table, own)
+        rows = sorted_by(database.table(sa.select(table).where(*wanted)), key, *ROW_ORDER[name])
+        yield from split_by(rows, owners(name, rows) // RESULTS_PER_UPLOAD)
 
 
 def _digest(value: Any) -> str:

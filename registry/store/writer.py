@@ -1,6 +1,6 @@
 """The one writer of results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version as installed_version
 
@@ -8,13 +8,10 @@ import pyarrow as pa
 
 from registry import progress
 from registry.content import OWNERS, RESULTS_PER_UPLOAD, Content, SourceFile
-from registry.maths.priors import parse_prior
+from registry.maths.count_priors import parse_prior
 from registry.store import schema
-from registry.store.database import Database
+from registry.store.database import Database, in_loads
 from registry.store.versions import new_ids, stamp
-
-# Rows are inserted in as few statements as memory allows.
-_ROWS_PER_INSERT = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,7 @@ class Upload:
     options: str  # a JSON list
     files: Sequence[SourceFile]
     priors: Sequence[str]
-    contents: Iterable[Content]  # results numbered from 0 across all of them
+    contents: Callable[[int], Iterable[Content]]  # given the id of its first result
 
 
 def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) -> list[int]:
@@ -55,27 +52,27 @@ def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) 
     database.insert_rows(schema.prior, priors)
 
     pa.default_memory_pool().release_unused()
-    waiting: list[Content] = []
-    rows = done = 0
-    for upload_id, upload in zip(upload_ids, uploads, strict=True):
-        for content in upload.contents:
-            progress.report("Storing", done, total_rows)
-            waiting.append(content.moved(upload_id * RESULTS_PER_UPLOAD))
-            rows += sum(map(len, content.tables().values()))
-            if rows >= _ROWS_PER_INSERT:
-                done += sum(len(stored.candidate) for stored in waiting)
-                _insert(database, waiting)
-                waiting, rows = [], 0
-    _insert(database, waiting)
+    contents = (
+        content
+        for upload_id, upload in zip(upload_ids, uploads, strict=True)
+        for content in upload.contents(upload_id * RESULTS_PER_UPLOAD)
+    )
+    done = 0
+    for load in in_loads(contents, lambda content: sum(map(len, content.tables().values()))):
+        progress.report("Storing", done, total_rows)
+        _insert(database, load)
+        done += sum(len(content.candidate) for content in load)
     return upload_ids
 
 
 def _insert(database: Database, contents: Sequence[Content]) -> None:
     for name in OWNERS:
-        parts = [getattr(content, name) for content in contents]
-        if filled := [_known_columns(part) for part in parts if len(part)]:
-            database.insert(schema.metadata.tables[name], filled)
+        if parts := [rows for content in contents if len(rows := getattr(content, name))]:
+            database.insert(schema.metadata.tables[name], _known_columns(parts))
 
 
-def _known_columns(rows: pa.Table) -> pa.Table:
-    return rows.select([name for name in rows.column_names if rows[name].null_count < len(rows)])
+def _known_columns(parts: list[pa.Table]) -> list[pa.Table]:
+    return [
+        rows.select([i for i, values in enumerate(rows.columns) if values.null_count < len(rows)])
+        for rows in parts
+    ]

@@ -1,4 +1,4 @@
-"""Every command on shapes that nothing was tuned to, through Python and the CLI, on both engines."""
+"""Every command on shapes that nothing was tuned to, in Python and the CLI, on both engines."""
 
 import shutil
 import sys

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
-from registry import ConflictError, InputError, RegistryError, RegistryWarning
-from registry.ingest import reading, slicing, spool
+from registry import ConflictError, InputError, RegistryError, RegistryWarning, spool
+from registry.ingest import reading, slicing
 from registry.store.opening import open_registry
 from registry.store.schema import candidate
 from tests.helpers import cli, pip_table, records, signal_table, store

@@ -8,12 +8,12 @@ from scipy import stats
 
 from registry.errors import RegistryError
 from registry.maths.configurations import posterior
+from registry.maths.count_priors import parse_prior
 from registry.maths.priors import (
     check_within_count,
     explicit_inclusion_priors,
     inclusion_priors,
     log_configuration_priors,
-    parse_prior,
 )
 from tests.maths.enumeration import as_configurations, subsets
 

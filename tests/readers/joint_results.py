@@ -3,11 +3,12 @@
 import numpy as np
 
 from registry.maths.configurations import Configurations, posterior
+from registry.maths.count_priors import parse_prior
 from registry.maths.joint import ListedConfigurations
-from registry.maths.priors import log_configuration_priors, parse_prior
+from registry.maths.priors import log_configuration_priors
 from registry.readers.contract import ReadOptions
 from registry.readers.discovery import find_runs
-from registry.readers.source import Source
+from registry.readers.files.source import Source
 
 
 def read_all(path, **options):

@@ -11,7 +11,7 @@ import pytest
 from registry.errors import InputError
 from registry.readers.contract import ReadOptions
 from registry.readers.discovery import find_runs, known_formats
-from registry.readers.source import Source
+from registry.readers.files.source import Source
 from registry.records import REFERENCES, Labels
 from tests.readers.tool_files import sample, write
 from tests.shared_data import ROOT

@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -7,12 +8,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from registry.readers import pieces
-from registry.readers.effects import Effects, reported_sets
-from registry.readers.source import Source
+from registry import spool
+from registry.readers.columns.effects import Effects, reported_sets
+from registry.readers.files import pieces
+from registry.readers.files.source import Source
 from tests.readers.tool_files import parts, sample, sets, signals
 
 KEYS = st.tuples(st.sampled_from("ab"), st.sampled_from("xyz"))
+
+
+@contextmanager
+def tiny_pieces(bytes_in_memory):
+    with (
+        mock.patch.object(pieces, "PIECE_VALUES", 8),
+        mock.patch.object(spool, "_BYTES_IN_MEMORY", bytes_in_memory),
+    ):
+        yield
 
 
 @given(st.lists(st.lists(KEYS, min_size=1, max_size=8), min_size=1, max_size=5), st.booleans())
@@ -25,7 +36,7 @@ def test_each_result_comes_whole_and_once(written, spill):
         for key, row in zip(keys, rows, strict=True):
             expected.setdefault(key, []).append(row["line"])
     found = []
-    with mock.patch.multiple(pieces, PIECE_VALUES=8, HELD_BYTES=0 if spill else 2**20):
+    with tiny_pieces(0 if spill else 2**20):
         for piece in pieces.whole_results(Source(Path("x")), blocks, ["trait", "locus"]):
             for index, first in enumerate(piece.results.to_pylist()):
                 lines = piece.rows["line"].filter(piece.result == index).to_pylist()
@@ -69,5 +80,5 @@ def test_the_size_of_the_pieces_changes_nothing(folder):
         return {part: [sorted(map(repr, rows)) for rows in one] for part, one in by_part.items()}
 
     expected = stored()
-    with mock.patch.multiple(pieces, PIECE_VALUES=8, HELD_BYTES=0):
+    with tiny_pieces(0):
         assert unordered(stored()) == unordered(expected)

@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 
 from registry.errors import InputError
-from registry.readers.chain import lift
-from registry.readers.manifest import ManifestRow, read_manifest
-from registry.readers.prior_tables import read_configuration_prior, read_weights
-from registry.readers.variant_list import read_variant_list
+from registry.readers.side_files.chain import lift
+from registry.readers.side_files.manifest import ManifestRow, read_manifest
+from registry.readers.side_files.prior_tables import read_configuration_prior, read_weights
+from registry.readers.side_files.variant_list import read_variant_list
 from tests.readers.reading import rows, written
 
 CHAIN = (

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from registry.errors import InputError
-from registry.readers.source import Source
+from registry.readers.files.source import Source
 from tests.readers.reading import read_all, read_one, reported_sets, rows, written
 from tests.shared_data import data_path
 
@@ -17,9 +17,9 @@ def test_pips_fall_into_results_by_locus_and_trait(tmp_path):
     assert rows(batch.results, "locus", "trait") == [("x", "LDL"), ("y", "LDL"), ("x", "HDL")]
     assert rows(batch.variants, "result", "line", "pip") == [
         (0, 2, 0.5),
+        (0, 5, 0.4),
         (1, 3, 1),
         (2, 4, 0.2),
-        (0, 5, 0.4),
     ]
     assert batch.labels.model is None
 
@@ -49,7 +49,7 @@ def test_configurations_name_variants_within_their_locus(tmp_path):
     batch = read_one(written(tmp_path, content))
     assert rows(batch.variants, "result", "id") == [(0, "A"), (0, "B"), (1, "B")]
     found = rows(batch.configurations, "members", "probability")
-    assert found == [([0, 1], 0.7), ([], 0.1), ([2], 1), ([1], 0.2)]
+    assert found == [([0, 1], 0.7), ([], 0.1), ([1], 0.2), ([2], 1)]
 
 
 def test_a_frame_may_hold_configurations_as_lists():

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from registry.errors import InputError
-from registry.readers import source
+from registry.readers.files import source
 from registry.thresholds import MAX_LINE_BYTES
 from tests.readers.reading import read_one, rows, written
 

@@ -2,7 +2,7 @@
 
 from registry.readers.contract import ReadOptions
 from registry.readers.discovery import find_runs
-from registry.readers.source import Source
+from registry.readers.files.source import Source
 from registry.records import concatenate
 from tests.shared_data import data_path
 

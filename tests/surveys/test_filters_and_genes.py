@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from registry import Registry
 from registry.errors import InputError, NotFoundError, RegistryError, RegistryWarning
 from registry.maths.nearest import nearest_intervals
-from registry.readers.genes import read_genes
+from registry.readers.side_files.genes import read_genes
 from tests.helpers import cli, cli_rows, pip_table, records, store
 
 # Each is asked about `kept` and `other`, as far as it takes names.

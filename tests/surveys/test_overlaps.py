@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from registry import Registry
 from registry.errors import RegistryError
-from registry.queries import set_pool
+from registry.queries.surveys import set_pool
 from tests.helpers import pip_table, records, signal_table, store
 
 PAIR = ("analysis_a", "analysis_b")

@@ -1,1 +1,1 @@
-"""One module per format. Each exposes `FORMAT` and is found by listing this package."""
+"""A module or package per format, found by listing this one. Each exposes `FORMAT`."""

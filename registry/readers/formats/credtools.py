@@ -10,15 +10,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, floats, integers, nullable, take_known, with_columns
+from registry.arrays import (
+    booleans,
+    find_keys,
+    floats,
+    integers,
+    nullable,
+    take_known,
+    with_columns,
+)
 from registry.errors import bad_input
-from registry.readers.companions import companion, table_with
+from registry.readers.columns.effects import reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
-from registry.readers.effects import reported_sets
+from registry.readers.files.companions import companion, table_with
+from registry.readers.files.pieces import Piece, one_piece
+from registry.readers.files.source import Source
+from registry.readers.files.tabular import Table, find_table, integer, number, text
 from registry.readers.naming import locus_name, run_stem
-from registry.readers.pieces import Piece, matching_rows, one_piece
-from registry.readers.source import Source
-from registry.readers.tabular import Table, find_table, integer, number, text
 from registry.records import Batch, Labels
 
 _VARIANTS = ("SNPID", "CRED", "PIP")
@@ -159,7 +167,7 @@ def _sets(
         return {}
     numbers = integers(rows[f"{prefix}CRED"])
     if summary is not None:
-        at = matching_rows(with_columns(rows, number=numbers), summary, ["locus_id", "number"])
+        at = find_keys(with_columns(rows, number=numbers), summary, ["locus_id", "number"])
         stated = {name: take_known(summary[name], at) for name in ("purity", "stated_size")}
         rows = with_columns(rows, **stated)
     probability = rows[f"{prefix}PIP"] if with_pips else None

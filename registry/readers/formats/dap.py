@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from registry.arrays import Floats, booleans, floats, group_sums, integers, nullable
 from registry.errors import bad_input
 from registry.readers.contract import Format, ReadOptions, Run
+from registry.readers.files.source import Source
 from registry.readers.naming import locus_name
-from registry.readers.source import Source
 from registry.records import Batch, Labels
 
 _SUFFIXES = r"(\.fm)?(\.(dap|dapg|dap-g))?(\.(rst|out|txt))?"

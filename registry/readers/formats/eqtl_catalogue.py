@@ -8,22 +8,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Booleans, Integers, column, factorise, floats, offsets_of, with_columns
-from registry.errors import bad_input
-from registry.readers.companions import companions, table_with
-from registry.readers.contract import Format, ReadOptions, Run
-from registry.readers.effects import Effects, numbered_columns, reported_sets, status_of
-from registry.readers.naming import run_stem
-from registry.readers.pieces import (
-    Piece,
-    captured,
-    matching_rows,
-    one_piece,
-    set_numbers,
-    whole_results,
+from registry.arrays import (
+    Booleans,
+    Integers,
+    column,
+    find_keys,
+    first_equal,
+    floats,
+    offsets_of,
+    repeats,
+    with_columns,
 )
-from registry.readers.source import Source
-from registry.readers.tabular import Table, find_table, integer, number, text
+from registry.errors import bad_input
+from registry.readers.columns.effects import Effects, numbered_columns, reported_sets, status_of
+from registry.readers.contract import Format, ReadOptions, Run
+from registry.readers.files.companions import companions, table_with
+from registry.readers.files.pieces import Piece, captured, one_piece, set_numbers, whole_results
+from registry.readers.files.source import Source
+from registry.readers.files.tabular import Table, find_table, integer, number, text
+from registry.readers.naming import run_stem
 from registry.records import Batch, Labels
 
 # The trait, region and variant columns of the current layout and of the older one.
@@ -129,12 +132,12 @@ def _with_factors(
         whole = _is_whole(piece, options)
         own = None
         if members is not None:
-            place = matching_rows(members.results, piece.results, _KEYS)
+            place = find_keys(members.results, piece.results, _KEYS)
             result = place[members.result]
             own = with_columns(members.rows, result=result).filter(result >= 0)
             result = result[result >= 0]
             rows = with_columns(piece.rows, result=piece.result)
-            whole[result[matching_rows(own, rows, ["result", "id"]) < 0]] = False
+            whole[result[find_keys(own, rows, ["result", "id"]) < 0]] = False
             unfitted &= (place < 0) | ~whole[place]
             own = with_columns(own, result=(np.cumsum(whole) - 1)[result]).filter(whole[result])
         excerpts.append(piece.results.select(["trait", "line"]).filter(~whole))
@@ -170,11 +173,10 @@ def _excerpt_notes(excerpts: pa.Table) -> list[str]:
 def _distinct(piece: Piece, source: Source) -> Piece:
     """Repeated rows would count twice in the sum that turns Bayes factors into probabilities."""
     rows = piece.rows
-    codes, firsts = factorise(pa.array(piece.result), rows["id"])
-    if len(firsts) == len(rows):
+    first = first_equal(pa.array(piece.result), rows["id"])
+    if not len(repeated := repeats(first)):
         return piece
-    repeats = np.flatnonzero(firsts[codes] != np.arange(len(rows)))
-    later, earlier = rows.take(repeats), rows.take(firsts[codes[repeats]])
+    later, earlier = rows.take(repeated), rows.take(first[repeated])
     for name in rows.drop_columns("line").column_names:
         row = pc.index(pc.not_equal(later[name], earlier[name]), True).as_py()
         if row >= 0:
@@ -184,7 +186,8 @@ def _distinct(piece: Piece, source: Source) -> Piece:
                 f"{later['id'][row]} is also on line {earlier['line'][row]}, with another {name}. "
                 "Remove the wrong row.",
             )
-    return Piece(rows.take(firsts), piece.result[firsts], piece.results)
+    kept = np.unique(first)
+    return Piece(rows.take(kept), piece.result[kept], piece.results)
 
 
 def _is_whole(piece: Piece, options: ReadOptions) -> Booleans:
@@ -217,7 +220,7 @@ def _fit(piece: Piece, members: pa.Table | None, source: Source, listing: Source
         kept = effects.reported(sets)
         described["purity"] = effects.beside(sets, floats(sets["purity"]))
         # Members come first and keep the rows of the sets file, with its PIPs, rsIDs and lines.
-        member = matching_rows(variants, members, ["result", "id"])
+        member = find_keys(variants, members, ["result", "id"])
         variant = np.where(member < 0, len(members) + np.cumsum(member < 0) - 1, member)
         lines = pc.if_else(pa.array(has_sets[piece.result]), None, variants["line"])
         others = with_columns(variants, line=lines).filter(member < 0)

@@ -11,11 +11,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, column, floats, group_sums, integers, take_known, with_columns
+from registry.arrays import (
+    booleans,
+    column,
+    find_keys,
+    floats,
+    group_sums,
+    integers,
+    take_known,
+    with_columns,
+)
 from registry.errors import bad_input
-from registry.readers.companions import companions, table_with
-from registry.readers.contract import Format, ReadOptions, Run
-from registry.readers.effects import (
+from registry.readers.columns.effects import (
     Effects,
     at_both_levels,
     member_signals,
@@ -23,10 +30,12 @@ from registry.readers.effects import (
     reported_sets,
     status_of,
 )
+from registry.readers.contract import Format, ReadOptions, Run
+from registry.readers.files.companions import companions, table_with
+from registry.readers.files.pieces import Piece, one_piece, whole_results
+from registry.readers.files.source import Source
+from registry.readers.files.tabular import Column, Table, find_table, integer, number, text
 from registry.readers.naming import run_stem
-from registry.readers.pieces import Piece, matching_rows, one_piece, whole_results
-from registry.readers.source import Source
-from registry.readers.tabular import Column, Table, find_table, integer, number, text
 from registry.records import Batch, Labels
 
 # Fullest first: one table of variants and one of sets are read.
@@ -110,7 +119,7 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
         width = 2 + len(numbered_columns(variants, "alpha"))
         for piece in whole_results(variants.source, variants.blocks(columns), _KEYS, width):
             if sets is not None:
-                here = matching_rows(sets, piece.results, _KEYS) >= 0
+                here = find_keys(sets, piece.results, _KEYS) >= 0
                 unseen &= ~here
                 if has_leads and not variants.has("prob"):
                     piece = _with_dropped_sets(piece, sets.filter(here))
@@ -170,7 +179,7 @@ def _read_sets(table: Table) -> pa.Table:
 
 def _with_dropped_sets(piece: Piece, sets: pa.Table) -> Piece:
     """The filtered table leaves out sets of low purity; the summary still has their leads."""
-    dropped = sets.filter(matching_rows(sets, piece.rows, list(_SET_KEY)) < 0)
+    dropped = sets.filter(find_keys(sets, piece.rows, list(_SET_KEY)) < 0)
     shared = set(piece.rows.column_names) & set(sets.column_names) - {"line"}
     rows = pa.concat_tables([piece.rows, dropped.select(shared)], promote_options="default")
     return one_piece(rows, _KEYS) if len(dropped) else piece
@@ -186,7 +195,7 @@ def _batch(
     facts = dict.fromkeys(("purity", "log10_bf", "stated_size"), pa.nulls(len(own), pa.float64()))
     if stated is not None:
         keys = with_columns(piece.results.select(_KEYS).take(own["result"]), number=own["number"])
-        at = matching_rows(keys, stated, list(_SET_KEY))
+        at = find_keys(keys, stated, list(_SET_KEY))
         facts = {name: take_known(stated[name], at) for name in facts}
     sets["reported_sets"] = with_columns(
         own, purity=facts["purity"], stated_size=facts["stated_size"].cast(pa.int32())

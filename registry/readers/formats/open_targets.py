@@ -18,10 +18,10 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import bad_input
+from registry.readers.columns.effects import at_both_levels, locus_wide, reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
-from registry.readers.effects import at_both_levels, locus_wide, reported_sets
-from registry.readers.pieces import Piece, one_piece, whole_results
-from registry.readers.source import Source
+from registry.readers.files.pieces import Piece, one_piece, whole_results
+from registry.readers.files.source import Source
 from registry.records import Batch, Labels
 
 _SIGNATURE = ("studyLocusId", "studyId", "variantId", "finemappingMethod", "locus")
@@ -83,10 +83,8 @@ def _blocks(source: Source) -> Iterator[pa.Table]:
             f"expected Parquet with the columns {', '.join(_SIGNATURE)}, the last a list of "
             "variants with posteriorProbability. Is it cut off, or of another dataset?",
         )
-    table = source.arrow([name for name in (*_SIGNATURE, *_OPTIONAL) if name in schema.names])
-    for start in range(0, len(table), _BLOCK_SETS):
-        rows = table.slice(start, _BLOCK_SETS)
-        line = np.arange(start + 1, start + 1 + len(rows), dtype=np.int32)
+    wanted = [name for name in (*_SIGNATURE, *_OPTIONAL) if name in schema.names]
+    for line, rows in source.arrow_blocks(wanted, _BLOCK_SETS):
         text = {
             name: column(rows, name, pa.string()).cast(pa.string())
             for name in (*_SIGNATURE[:4], "studyType", "region")
@@ -94,7 +92,7 @@ def _blocks(source: Source) -> Iterator[pa.Table]:
         for name in _SIGNATURE[:4]:
             if text[name].null_count:
                 at = line[pc.index(text[name].is_null(), True).as_py()]
-                raise bad_input(source.path, int(at), f"{name} is empty. Remove the row.")
+                raise bad_input(source.path, at.as_py(), f"{name} is empty. Remove the row.")
         part = _parts(source, text, line)
         region = pc.coalesce(text["region"], text["variantId"])
         numeric = {name: column(rows, name, pa.float64()).cast("double") for name in _OPTIONAL[2:]}
@@ -136,13 +134,13 @@ def _entries(lists: pa.Array) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, entries if real.all() else entries.filter(real))
 
 
-def _parts(source: Source, text: dict[str, pa.ChunkedArray], line: Any) -> pa.ChunkedArray:
+def _parts(source: Source, text: dict[str, pa.ChunkedArray], line: pa.Array) -> pa.ChunkedArray:
     method = pc.utf8_lower(text["finemappingMethod"])
     unknown = pc.index(pc.is_in(method, pa.array(["susie", "susie-inf", "pics"])), False).as_py()
     if unknown >= 0:
         raise bad_input(
             source.path,
-            int(line[unknown]),
+            line[unknown].as_py(),
             f"finemappingMethod is '{text['finemappingMethod'][unknown]}', so the meaning of its "
             "probabilities is unknown; expected SuSie, SuSiE-inf or pics. Remove such rows.",
         )

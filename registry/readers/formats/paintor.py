@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from registry.readers.carried_columns import carried_columns, is_one_run
-from registry.readers.companions import table_with
+from registry.readers.columns.carried_columns import carried_columns, is_one_run
 from registry.readers.contract import Format, ReadOptions, Run
+from registry.readers.files.companions import table_with
+from registry.readers.files.source import Source
+from registry.readers.files.tabular import find_table, number
 from registry.readers.naming import locus_name
-from registry.readers.source import Source
-from registry.readers.tabular import find_table, number
 from registry.records import Batch, Labels
 
 _PIP = "Posterior_Prob"

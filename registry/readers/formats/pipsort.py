@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from registry.errors import bad_input
-from registry.readers import caviar_family as family
-from registry.readers.companions import companion
 from registry.readers.contract import Format, ReadOptions, Run
+from registry.readers.files.companions import companion
+from registry.readers.files.source import Source
+from registry.readers.formats import _caviar_family as family
 from registry.readers.naming import locus_name, run_stem
-from registry.readers.source import Source
 from registry.records import Batch, Labels
 from registry.thresholds import SUM_TOLERANCE
 

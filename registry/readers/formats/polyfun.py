@@ -7,14 +7,14 @@ import pyarrow.compute as pc
 
 from registry.arrays import with_columns
 from registry.errors import bad_input
-from registry.readers.carried_columns import is_one_run
-from registry.readers.companions import table_with
+from registry.readers.columns.carried_columns import is_one_run
+from registry.readers.columns.effects import reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
-from registry.readers.effects import reported_sets
+from registry.readers.files.companions import table_with
+from registry.readers.files.pieces import Piece, captured, set_numbers, whole_results
+from registry.readers.files.source import Source
+from registry.readers.files.tabular import find_table, integer, number, text
 from registry.readers.naming import locus_name
-from registry.readers.pieces import Piece, captured, set_numbers, whole_results
-from registry.readers.source import Source
-from registry.readers.tabular import find_table, integer, number, text
 from registry.records import Batch, Labels
 
 _SIGNATURE = ("SNP", "CHR", "BP", "A1", "A2", "PIP", "CREDIBLE_SET")

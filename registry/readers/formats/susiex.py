@@ -8,15 +8,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Integers, floats, integers, take_known, with_columns
+from registry.arrays import Integers, find_keys, floats, integers, take_known, with_columns
 from registry.errors import bad_input
-from registry.readers.companions import companions, table_with
+from registry.readers.columns.effects import Effects, Tables, member_signals, reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
-from registry.readers.effects import Effects, Tables, member_signals, reported_sets
+from registry.readers.files.companions import companions, table_with
+from registry.readers.files.pieces import captured
+from registry.readers.files.source import Source
+from registry.readers.files.tabular import (
+    Table,
+    find_table,
+    find_table_where,
+    integer,
+    number,
+    text,
+)
 from registry.readers.naming import locus_name, run_stem
-from registry.readers.pieces import captured, matching_rows
-from registry.readers.source import Source
-from registry.readers.tabular import Table, find_table, find_table_where, integer, number, text
 from registry.records import Batch, Labels
 
 _SUFFIXES = r"(\.cs\d+)?\.(snp|cs|summary)"
@@ -151,7 +158,7 @@ def _read_members(cs: Source, summary: Source | None) -> pa.Table:
         columns |= {"beta": beta, "se": own["se"], "frequency": frequency}
     if summary:
         sets = _read_summary(summary)
-        at = matching_rows(rows, sets, ["number"])
+        at = find_keys(rows, sets, ["number"])
         columns |= {name: take_known(sets[name], at) for name in ("purity", "stated_size")}
     return with_columns(rows, **columns)
 
@@ -190,7 +197,7 @@ def _whole_fit(
 
 def _rows_of(members: pa.Table, rows: pa.Table, cs: Source) -> Integers:
     named = not rows["id"].null_count
-    variant = matching_rows(members, rows, ["id"] if named else ["pos"])
+    variant = find_keys(members, rows, ["id"] if named else ["pos"])
     if (variant < 0).any():
         stray = members.slice(int(np.argmin(variant)), 1).to_pylist()[0]
         raise bad_input(

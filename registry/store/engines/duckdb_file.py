@@ -25,12 +25,8 @@ _SETTINGS: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
-_WRITING = {
-    # Older clients, such as a colleague's R, keep opening the file.
-    "storage_compatibility_version": "v1.2.0",
-    # It saves no space on probabilities of all magnitudes, and slows both writing and reading.
-    "disabled_compression_methods": "alprd",
-}
+# Older clients, such as a colleague's R, keep opening the file.
+_WRITING = {"storage_compatibility_version": "v1.2.0"}
 # Written blocks stay cached up to this, which by default is most of the machine's memory.
 _INSERT_MEMORY = f"{300 * max(2, os.cpu_count() or 1)}MB"
 _FEW_ROWS = 100_000
@@ -105,6 +101,9 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
             database = DuckDBFile(connection, str(path))
             # Under `python -c` or in a notebook it would be drawn on stdout, among the rows.
             database.raw.execute("SET enable_progress_bar = false")
+            if mode in ("write", "create"):
+                # It saves no space on probabilities of all magnitudes, and is slow both ways.
+                database.raw.execute("SET disabled_compression_methods = 'alprd'")
             if mode == "sql":
                 database.raw.execute("SET disabled_filesystems = 'LocalFileSystem'")
                 database.raw.execute("SET lock_configuration = true")

@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
 
 import psycopg
@@ -84,7 +85,10 @@ class PostgreSQL(Database):
 
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
         self._has_grown = True
-        for rows in parts:
+        # Each COPY runs the guards, so small parts go together.
+        for _, alike in groupby(parts, lambda part: part.schema):
+            rows = pa.concat_tables(alike)
+            rows = rows.combine_chunks() if len(rows) < _COPY_ROWS * len(parts) else rows
             columns = ", ".join(f'"{name}"' for name in rows.column_names)
             statement = f'COPY "{table.name}" ({columns}) FROM STDIN (FORMAT csv)'
             with self.raw.cursor().copy(statement) as copy:

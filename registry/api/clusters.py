@@ -1,8 +1,0 @@
-"""Putting a registry on a cluster."""
-
-from registry.api.methods import HasLocation, command
-from registry.curation.registering import register
-
-
-class ClusterMethods(HasLocation):
-    register = command(register)

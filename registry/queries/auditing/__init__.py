@@ -1,0 +1,1 @@
+"""What was stored and when, and whether it is whole."""

@@ -1,0 +1,113 @@
+"""`check`."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from registry import progress
+from registry.content import OWNERS, RESULTS_PER_UPLOAD
+from registry.errors import RegistryError, warn
+from registry.queries.auditing.integrity_rules import Rule, key_of, rules
+from registry.store.database import Database
+from registry.store.export_folder import open_export
+from registry.store.export_loading import loaded
+from registry.store.expressions import among
+from registry.store.opening import Location, local_path, open_registry, resolve_location
+from registry.store.schema import result
+from registry.store.snapshot import Row, Snapshot, snapshot_of
+
+_SCHEMA = pa.schema(
+    dict.fromkeys(["check", "analysis", "locus", "table", "row", "problem"], pa.string())
+)
+
+
+def check(location: Location | None, *, limit: int = 1000) -> pa.Table:
+    """The damaged rows of a registry or an export, at most `limit` for each rule. None if sound."""
+    if not 0 < limit < 2**31:
+        raise RegistryError(f"--limit is {limit}; expected a count above 0.")
+    path = local_path(resolve_location(location))
+    if path and path.is_dir():
+        return pa.Table.from_pylist(_in_export(path, limit), _SCHEMA)
+    with open_registry(location) as database:
+        return pa.Table.from_pylist(_in_database(database, limit), _SCHEMA)
+
+
+def _in_export(folder: Path, limit: int) -> list[Row]:
+    export = open_export(folder)
+    faults = {file.path: export.fault(file) for file in export.files}
+    for table in sorted({file.table for file in export.files}):
+        # An engine that reads the table's folder would take these for rows.
+        for path in sorted(folder.glob(f"{table}/[!._]*")):
+            faults.setdefault(f"{table}/{path.name}", "is not in the manifest")
+    damaged = [
+        {"check": "files", "table": path.split("/")[0], "row": path, "problem": f"it {fault}"}
+        for path, fault in faults.items()
+        if fault
+    ]
+    if damaged:
+        return damaged
+    with loaded(export) as database:
+        return _in_database(database, limit)
+
+
+def _in_database(database: Database, limit: int) -> list[Row]:
+    every, found = list(rules()), []
+    for done, rule in enumerate(every):
+        progress.report("Checking", done, len(every))
+        found += _breaking(database, rule, limit)
+    snapshot = snapshot_of(database)
+    _locate(database, snapshot, found)
+    for name, release in snapshot.releases.items():
+        versions = [one for one in release["versions"] if one in snapshot.versions]
+        if snapshot.release_digest(versions) != release["digest"]:
+            problem = f"the versions, labels or results of {name} are not those that it froze"
+            row = f"id={release['id']}"
+            found.append({"check": "releases", "table": "release", "row": row, "problem": problem})
+    return found
+
+
+def _breaking(database: Database, rule: Rule, limit: int) -> list[Row]:
+    keys = key_of(rule.table)
+    values = {f"value_{number}": value for number, value in enumerate(rule.values)}
+    query = (
+        sa.select(*keys, *(value.label(name) for name, value in values.items()))
+        .select_from(rule.table if rule.source is None else rule.source)
+        .where(rule.broken)
+    )
+    rows = database.rows(query.distinct().order_by(*keys).limit(limit + 1))
+    if len(rows) > limit:
+        warn(f"More rows of {rule.table.name} are damaged than are listed. Raise --limit.")
+    return [
+        {
+            "check": rule.check,
+            "table": rule.table.name,
+            "row": ", ".join(f"{key.name}={row[key.name]}" for key in keys),
+            "problem": rule.problem.format(*(_shown(row[name]) for name in values)),
+            "first_key": row[keys[0].name],
+        }
+        for row in rows[:limit]
+    ]
+
+
+def _shown(value: Any) -> str:
+    return "empty" if value is None else f"{value:.12g}"
+
+
+def _locate(database: Database, snapshot: Snapshot, found: list[Row]) -> None:
+    """Add each row's analysis and locus, where what is left of the registry tells them."""
+    results = {
+        index: row["first_key"] // OWNERS[row["table"]][1]
+        for index, row in enumerate(found)
+        if row["table"] in OWNERS
+    }
+    query = sa.select(result.c.id, result.c.locus).where(among(result.c.id, results.values()))
+    loci = {row["id"]: row["locus"] for row in database.rows(query)}
+    # One counter numbers analyses, versions and uploads, so an id alone says which is meant.
+    owners: dict[int, str] = {}
+    for one in snapshot.versions.values():
+        owners |= dict.fromkeys([one["id"], one["analysis_id"], *one["uploads"]], one["analysis"])
+    for index, row in enumerate(found):
+        owner = results[index] // RESULTS_PER_UPLOAD if index in results else row["first_key"]
+        row |= {"analysis": owners.get(owner), "locus": loci.get(results.get(index))}

@@ -1,0 +1,1 @@
+"""Questions about joint posteriors and their priors."""

@@ -1,0 +1,75 @@
+"""`configurations`."""
+
+import math
+from typing import Unpack
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from registry.arrays import booleans, floats, integers, listed, nullable, rows_in, with_columns
+from registry.errors import RegistryError
+from registry.identity import names
+from registry.queries.listings import checked_probability
+from registry.queries.loading import load_table
+from registry.queries.posteriors.joint_results import able_results, placed
+from registry.queries.scope import Scope, Selection
+from registry.store.database import Database
+from registry.store.schema import configuration, configuration_member
+
+NULL = "NULL"
+NEEDS_LIST = "FINEMAP's .config, DAP's output or a table with a configuration column"
+
+
+def configurations(
+    database: Database,
+    analysis: str,
+    *,
+    top: int | None = None,
+    min_probability: float = 0.0,
+    **selection: Unpack[Selection],
+) -> pa.Table:
+    """Sets of variants that are causal together, each locus's most probable first.
+
+    `log10_bf` is against the empty configuration, NULL, and excludes the `prior`.
+    """
+    if top is not None and top < 1:
+        raise RegistryError(f"--top is {top}; expected 1 or more.")
+    floor = checked_probability("--min-probability", min_probability)
+    scope = Scope(database, **selection)
+    results = scope.results(scope.versions(analysis))
+    with_list = booleans(results["configuration_mass"].is_valid())
+    results = able_results(results, with_list, "configurations", f"they come from {NEEDS_LIST}")
+    ids = integers(results["id"])
+    rows = load_table(
+        database,
+        "configuration",
+        ids,
+        configuration.c.probability >= floor,
+        *([configuration.c.number <= top] if top else []),
+    )
+    last = int(integers(rows["number"]).max(initial=0))
+    members = load_table(
+        database, "configuration_member", ids, configuration_member.c.number <= last
+    )
+    candidates = load_table(database, "candidate", ids)
+
+    owner, sizes = integers(rows["result_id"]), integers(rows["size"])
+    member_owner = integers(members["result_id"])
+    # Rows are a prefix of each result's list, so their members are a prefix of its members.
+    before = np.cumsum(sizes) - sizes
+    starts = np.searchsorted(member_owner, owner) + before - before[np.searchsorted(owner, owner)]
+    own, offsets = rows_in(starts, starts + sizes)
+    first = np.searchsorted(integers(candidates["result_id"]), member_owner[own])
+    variants = names(candidates).take(first + integers(members["ordinal"])[own])
+    log_prior = floats(rows["log_prior"])
+    return with_columns(
+        placed(results, rows.select(["result_id"])),
+        rank=rows["number"],
+        configuration=pc.if_else(sizes == 0, NULL, pc.binary_join(listed(variants, offsets), ",")),
+        size=rows["size"],
+        probability=rows["probability"],
+        log10_bf=rows["log10_bf"],
+        prior=nullable(np.exp(log_prior)),
+        log10_prior=nullable(log_prior / math.log(10)),
+    )

@@ -1,0 +1,71 @@
+"""`coverage`."""
+
+from typing import Any, Unpack
+
+import numpy as np
+import pyarrow as pa
+
+from registry.arrays import Integers, floats
+from registry.errors import RegistryError
+from registry.identity import names
+from registry.maths.posteriors import Posteriors
+from registry.queries.listings import require_pips
+from registry.queries.posteriors.joint_results import holding, placed, some_results, split_ids
+from registry.queries.scope import Names, Scope, Selection, flattened
+from registry.queries.sets import BASES
+from registry.store.database import Database
+
+_PROBABILITIES = ("p_any", "p_any_low", "p_any_high", "p_all", "expected_causal")
+_COLUMNS = pa.schema(
+    [
+        ("result_id", pa.int64()),
+        ("size", pa.int64()),
+        *((name, pa.float64()) for name in _PROBABILITIES),
+        ("basis", pa.string()),
+        ("members", pa.list_(pa.string())),
+    ]
+)
+
+
+def coverage(
+    database: Database, analysis: str, *variants: Names, **selection: Unpack[Selection]
+) -> pa.Table:
+    """How well a set of variants covers the causal ones, at each locus that lists them all.
+
+    `p_any`: at least one member is causal. `p_all`: no other variant is. `p_any_low` and
+    `p_any_high` bound `p_any` where configurations are unlisted or only PIPs are known.
+    """
+    scope = Scope(database, **selection)
+    _, results = some_results(scope, analysis)
+    require_pips(results)
+    ids = split_ids(database, results, flattened(variants))
+    if not ids:
+        raise RegistryError("Name at least one variant.")
+    rows = [_covered(*held) for held in holding(scope, results, ids)]
+    return placed(results, pa.Table.from_pylist(rows, _COLUMNS))
+
+
+def _covered(posteriors: Posteriors, row: int, named: Integers) -> dict[str, Any]:
+    content, members = posteriors.content, np.unique(named)
+    variants = content.candidate.take(posteriors.candidates[row] + members)
+    pips, complete = floats(variants["pip"]), not variants["pip"].null_count
+    covered = {
+        "result_id": content.result["id"][row].as_py(),
+        "size": len(members),
+        "expected_causal": pips.sum() if complete else None,
+        "members": names(variants).to_pylist(),
+    }
+    if joint := posteriors.joint(row):
+        p_any = joint.p_any(members)
+        return covered | {
+            "p_any": p_any,
+            "p_any_low": p_any,
+            "p_any_high": min(1, p_any + joint.unlisted_mass),
+            "p_all": joint.p_all(members),
+            "basis": BASES[content.result["joint"][row].as_py()],
+        }
+    return covered | {
+        "p_any_low": np.nan_to_num(pips).max(),
+        "p_any_high": min(1, pips.sum()) if complete else 1,
+        "basis": "marginal PIPs, which give bounds only",
+    }

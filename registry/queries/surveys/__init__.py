@@ -1,0 +1,1 @@
+"""Questions across many analyses: `overlaps`, `signals` and `summary`."""

@@ -1,0 +1,120 @@
+"""The one statement behind `overlaps`: pairs of sets that share a member, and sums over each."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from registry.arrays import Integers, booleans, integers
+from registry.queries.keyed import NEGLIGIBLE
+from registry.queries.surveys.set_pool import SetPool
+from registry.store.expressions import Expression, among, real, result_of
+from registry.store.schema import candidate, signal
+
+# Bayes factors are summed relative to their signal's highest. Those under e to the minus this are
+# left out, so that no product underflows.
+_LOG_RANGE = 300.0
+# Shared variants reach this far down only if Bayes factors and probabilities contradict each other.
+_LEAST_SUM = float(np.exp(50 - _LOG_RANGE))
+
+
+def overlapping_pairs(pool: SetPool, seeds: SetPool | None) -> pa.Table:
+    """`set_a set_b n_shared`, each pair once, with `set_a` among the `seeds` if these are given.
+
+    For two signals, also sums over all the variants that both list: `similarity clpp mass_a
+    mass_b`, and the arguments of `hypotheses` if any Bayes factors are proper.
+    """
+    a, b = (seeds or pool).members(), pool.members()
+    once = result_of(a.c.set_id) < result_of(b.c.set_id)
+    if seeds:
+        once = sa.or_(once, ~among(result_of(b.c.set_id), integers(seeds.results["id"])))
+    pairs = (
+        sa.select(
+            a.c.set_id.label("set_a"), b.c.set_id.label("set_b"), sa.func.count().label("n_shared")
+        )
+        .join_from(a, b, sa.and_(pool.keying.same_variant(a, b), once))
+        .group_by(a.c.set_id, b.c.set_id)
+        .cte("pairs")
+    )
+    parts = [_signal_sums(pool, pairs)]
+    if len(partial := _partial_signals(pool)):
+        parts += [_mass_on_candidates(pool, pairs, side, partial) for side in "ab"]
+    query = sa.select(pairs)
+    for part in map(sa.Select.subquery, parts):
+        same = sa.and_(part.c.set_a == pairs.c.set_a, part.c.set_b == pairs.c.set_b)
+        query = query.add_columns(*list(part.c)[2:]).outerjoin_from(pairs, part, same)
+    return pool.keying.database.table(query)
+
+
+def _signal_sums(pool: SetPool, pairs: sa.CTE) -> sa.Select[Any]:
+    with_bayes_factors = bool(pc.any(pool.sets["proper_bf"]).as_py())
+    a, b = (_scaled(pool) if with_bayes_factors else pool.shares() for _ in "ab")
+    both = sa.and_(a.c.probability >= NEGLIGIBLE, b.c.probability >= NEGLIGIBLE)
+    product = sa.case((both, a.c.probability * b.c.probability), else_=0)
+    sums: dict[str, Expression] = {
+        "similarity": sa.func.sum(sa.func.sqrt(product)),
+        "clpp": sa.func.sum(product),
+        "mass_a": sa.func.sum(a.c.probability),
+        "mass_b": sa.func.sum(b.c.probability),
+    }
+    if with_bayes_factors:
+        top_a, top_b = sa.func.max(a.c.top), sa.func.max(b.c.top)
+        sums |= {
+            "log_a": top_a + _log_sum(a.c.scaled, _LEAST_SUM),
+            "log_b": top_b + _log_sum(b.c.scaled, _LEAST_SUM),
+            "log_both": top_a + top_b + _log_sum(a.c.scaled * b.c.scaled, 0),
+        }
+    return (
+        sa.select(pairs.c.set_a, pairs.c.set_b, *(real(v).label(name) for name, v in sums.items()))
+        .join_from(pairs, a, a.c.set_id == pairs.c.set_a)
+        .join(b, sa.and_(b.c.set_id == pairs.c.set_b, pool.keying.same_variant(a, b)))
+        .group_by(pairs.c.set_a, pairs.c.set_b)
+    )
+
+
+def _scaled(pool: SetPool) -> sa.Subquery:
+    """`SetPool.shares`, with each proper Bayes factor as exp(`top`) x `scaled`."""
+    rows, again = pool.shares(), pool.shares()
+    proper = sa.select(signal.c.id).where(pool.owns(signal), signal.c.proper_bf)
+    tops = sa.select(again.c.set_id, sa.func.max(again.c.log_bf).label("top"))
+    top = tops.where(again.c.set_id.in_(proper)).group_by(again.c.set_id).subquery()
+    below = rows.c.log_bf - top.c.top
+    scaled = sa.case((below > -_LOG_RANGE, sa.func.exp(below)), else_=0)
+    return (
+        sa.select(rows, top.c.top, real(scaled).label("scaled"))
+        .outerjoin_from(rows, top, top.c.set_id == rows.c.set_id)
+        .subquery()
+    )
+
+
+def _log_sum(values: Expression, least: float) -> Expression:
+    total = sa.func.sum(values)
+    return real(sa.case((total > least, sa.func.ln(total))))
+
+
+def _partial_signals(pool: SetPool) -> Integers:
+    """The sets behind which there is no row for each of the result's candidates, though these are
+    known: what a partner has on the candidates cannot be read off the pair."""
+    rows = np.searchsorted(integers(pool.results["id"]), integers(pool.sets["result_id"]))
+    fewer = integers(pool.sets["listed"]) < integers(pool.results["listed"])[rows]
+    return integers(pool.sets["id"])[fewer & ~booleans(pool.results["members_only"])[rows]]
+
+
+def _mass_on_candidates(
+    pool: SetPool, pairs: sa.CTE, side: str, partial: Integers
+) -> sa.Select[Any]:
+    own_set, other_set = (pairs.c.set_a, pairs.c.set_b)[:: 1 if side == "a" else -1]
+    own, other = pool.shares(), pool.candidates(candidate.c.result_id).subquery()
+    listed = sa.and_(
+        other.c.result_id == result_of(other_set), pool.keying.same_variant(own, other)
+    )
+    mass = sa.func.sum(own.c.probability).label(f"mass_on_candidates_{side}")
+    return (
+        sa.select(pairs.c.set_a, pairs.c.set_b, mass)
+        .join_from(pairs, own, own.c.set_id == own_set)
+        .join(other, listed)
+        .where(among(other_set, partial))
+        .group_by(pairs.c.set_a, pairs.c.set_b)
+    )

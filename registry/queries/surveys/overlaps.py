@@ -1,0 +1,236 @@
+"""`overlaps`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Unpack
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from registry.arrays import (
+    Booleans,
+    booleans,
+    column,
+    equal_pairs,
+    factorise,
+    first_known,
+    floats,
+    integers,
+    nullable,
+    only_where,
+    with_columns,
+)
+from registry.content import SLOTS_PER_RESULT
+from registry.errors import warn
+from registry.maths.colocalisation import ColocPriors, hypotheses
+from registry.maths.credible_sets import set_flags
+from registry.queries.comparing.pairing import shared_samples
+from registry.queries.finding_sets import SetRequest
+from registry.queries.keyed import Keying
+from registry.queries.scope import Names, Scope, Selection, flattened
+from registry.queries.sets import check_support
+from registry.queries.surveys.overlap_sums import overlapping_pairs
+from registry.queries.surveys.set_pool import SetPool
+from registry.store.database import Database
+from registry.store.expressions import among
+from registry.store.schema import result
+from registry.store.versions import Version
+from registry.thresholds import COLOC_P_BOTH, COLOC_P_ONE, DEFAULT_LEVEL, MIN_SHARED_MASS
+
+_PLACE = ("analysis", "ancestry", "locus", "trait")
+
+
+def overlaps(
+    database: Database,
+    *analyses: Names,
+    level: float = DEFAULT_LEVEL,
+    p1: float = COLOC_P_ONE,
+    p2: float = COLOC_P_ONE,
+    p12: float = COLOC_P_BOTH,
+    **selection: Unpack[Selection],
+) -> pa.Table:
+    """Every pair of signals, from different analyses or traits, whose sets share a variant.
+
+    With names, only pairs that involve those analyses, which are side a; --ancestry, --study and
+    --method then choose their partners. `similarity` and `clpp` are sums of sqrt(a x b) and of
+    a x b over all shared variants. `h0` to `h4` are coloc's posteriors, given only where both
+    sides have proper Bayes factors and are not known to share samples.
+    """
+    level, priors = SetRequest(level).level, ColocPriors(p1, p2, p12)
+    scope = Scope(database, **selection)
+    named = scope.named(*analyses) if flattened(analyses) else []
+    taken = {one.analysis_id for one in named}
+    others = [one for one in scope.versions() if one.analysis_id not in taken]
+    search = _Search(scope, [*named, *others], len(named), level)
+    check_support(database, search.seeds, None, refuse=bool(named))
+    builds = sorted({one.labels["build"] for one in search.versions} - {None}) or [None]
+    tables = [_described(search, priors, *search.on(build, build == builds[0])) for build in builds]
+    found = pa.concat_tables(tables)
+    low = np.fmin(floats(found["shared_mass_a"]), floats(found["shared_mass_b"])) < MIN_SHARED_MASS
+    if low.any():
+        warn(
+            f"In {low.sum():,} pair(s), first at {found['locus_a'][int(low.argmax())]}, a signal "
+            "has under half its mass on variants that the other analysed: see shared_mass."
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class _Search:
+    scope: Scope
+    versions: list[Version]
+    named: int  # how many of them, at the start
+    level: float
+
+    @cached_property
+    def seeds(self) -> pa.Table:
+        """The results of which one must be in each pair."""
+        own = self.versions[: self.named or None]
+        return self._of_trait(replace(self.scope, trait=None).results(own))
+
+    def on(self, build: str | None, first: bool) -> tuple[pa.Table, pa.Table, pa.Table]:
+        """The pairs on one build and, row for row, the set and result on each side.
+
+        Analyses with no build can meet those of any, and meet each other with the `first`.
+        """
+        builds = [one.labels["build"] for one in self.versions]
+        built, present = (
+            np.array([one in accepted for one in builds], np.bool_)
+            for accepted in ([build], [build, None])
+        )
+        pool, seeds, results = self._pools(present, build)
+        parts = [
+            _with_sides(overlapping_pairs(part, seeds), part, results)
+            for part in pool.in_portions()
+        ]
+        pairs, a, b = (
+            pa.concat_tables(own, promote_options="permissive") for own in zip(*parts, strict=True)
+        )
+        row_a, row_b = integers(a["version_row"]), integers(b["version_row"])
+        # Overlapping windows of one analysis and trait hold one signal twice, which is no pair.
+        analysis = np.array([one.analysis_id for one in self.versions], np.int64)
+        keep = (analysis[row_a] != analysis[row_b]) | booleans(pc.not_equal(a["trait"], b["trait"]))
+        keep &= first | built[row_a] | built[row_b]
+        order = np.lexsort([integers(b["id"]), row_b, integers(a["id"]), row_a])
+        order = order[keep[order]]
+        return pairs.take(order), a.take(order), b.take(order)
+
+    def _pools(
+        self, present: Booleans, build: str | None
+    ) -> tuple[SetPool, SetPool | None, pa.Table]:
+        """The sets that may be in a pair, the seeds' if these are fewer, and all their results."""
+        scope = self.scope
+
+        def in_play(results: pa.Table) -> pa.Table:
+            return self._of_trait(results.filter(present[integers(results["version_row"])]))
+
+        seeds = in_play(self.seeds)
+        if not self.named and scope.locus is None:
+            keying = Keying.of(scope, seeds, build)
+            uploads = among(result.c.upload_id, integers(seeds["upload_id"]))
+            whole = uploads if scope.trait is None else None
+            return SetPool(keying, _distinct(seeds), self.level, whole), None, seeds
+        unusual = sa.or_(result.c.has_weak_ids, result.c.has_both_orders)
+        odd = in_play(scope.all_results(self.versions, unusual))
+        keying = Keying.of(scope, pa.concat_tables([seeds, odd]), build)
+        own = SetPool(keying, _distinct(seeds), self.level)
+        near = in_play(scope.all_results(self.versions, result.c.id.in_(own.reachable_results())))
+        results = pa.concat_tables([seeds, near])
+        results = results.take(factorise(results["version_row"], results["id"])[1])
+        return SetPool(keying, _distinct(results), self.level), own, results
+
+    def _of_trait(self, results: pa.Table) -> pa.Table:
+        """As in `compare`, --trait narrows whichever side has it: the named, or their partners."""
+        if self.scope.trait is None:
+            return results
+        side = (integers(results["version_row"]) >= self.named).astype(np.int64)
+        return results.filter(self.scope.has_trait(results) | ~self._sides_with_trait[side])
+
+    @cached_property
+    def _sides_with_trait(self) -> Booleans:
+        scope, trait = self.scope, str(self.scope.trait).lower()
+        possible = sa.or_(result.c.trait.is_(None), sa.func.lower(result.c.trait) == trait)
+        results = scope.all_results(self.versions, possible)
+        rows = integers(results["version_row"])[scope.has_trait(results)]
+        if not len(rows):
+            raise scope.unknown_trait(scope.all_results(self.versions)["trait"])
+        return np.array([rows.min() < self.named, rows.max() >= self.named])
+
+
+def _distinct(results: pa.Table) -> pa.Table:
+    """Two versions of an analysis can hold one result."""
+    return results.take(np.unique(integers(results["id"]), return_index=True)[1])
+
+
+def _with_sides(
+    pairs: pa.Table, pool: SetPool, results: pa.Table
+) -> tuple[pa.Table, pa.Table, pa.Table]:
+    """Side a is the version that comes first. Each side's own sums move to its table."""
+    rows, result_a = equal_pairs(
+        integers(pairs["set_a"]) // SLOTS_PER_RESULT, integers(results["id"])
+    )
+    again, result_b = equal_pairs(
+        integers(pairs["set_b"])[rows] // SLOTS_PER_RESULT, integers(results["id"])
+    )
+    pairs, owners = pairs.take(rows[again]), np.append(result_a[again], result_b)
+
+    def stacked(name: str) -> pa.Array:
+        return pa.concat_arrays([column(pairs, f"{name}_{side}").combine_chunks() for side in "ab"])
+
+    heads = with_columns(pool.sets, size=pool.sizes(), flags=set_flags(pool.sets))
+    heads = heads.select(["id", "signal", "target", "size", "lead", "flags", "proper_bf"])
+    place = results.select([*_PLACE, "version_row", "members_only"]).take(owners)
+    sides = with_columns(
+        heads.take(np.searchsorted(integers(heads["id"]), integers(stacked("set")))),
+        **dict(zip(place.column_names, place.columns, strict=True)),
+        mass=first_known(stacked("mass_on_candidates"), stacked("mass")),
+        log_sum=stacked("log"),
+    )
+    count, version = len(pairs), integers(place["version_row"])
+    turn = (version[count:] < version[:count]) * count
+    rows = np.arange(count)
+    return pairs, sides.take(rows + turn), sides.take(rows + count - turn)
+
+
+def _described(
+    search: _Search, priors: ColocPriors, pairs: pa.Table, a: pa.Table, b: pa.Table
+) -> pa.Table:
+    def both(*names: str) -> dict[str, pa.ChunkedArray]:
+        return {f"{name}_{key}": side[name] for name in names for key, side in (("a", a), ("b", b))}
+
+    def mass(own: pa.Table, other: pa.Table) -> pa.Array:
+        """Unknown where the other does not say which variants it analysed."""
+        known = ~booleans(other["members_only"])
+        return nullable(np.where(known, np.minimum(floats(own["mass"]), 1), np.nan))
+
+    dependent = _share_samples(search.versions, a["version_row"], b["version_row"])
+    proper = booleans(a["proper_bf"]) & booleans(b["proper_bf"]) & ~dependent
+    log_both = np.where(proper, floats(column(pairs, "log_both")), np.nan)
+    posteriors = hypotheses(floats(a["log_sum"]), floats(b["log_sum"]), log_both, priors)
+    return pa.table(
+        {
+            **both("analysis", "locus", "trait", "signal"),
+            "n_shared": pairs["n_shared"],
+            **{
+                name: nullable(np.minimum(floats(pairs[name]), 1))
+                for name in ("similarity", "clpp")
+            },
+            **{f"h{number}": nullable(values) for number, values in enumerate(posteriors)},
+            "shared_mass_a": mass(a, b),
+            "shared_mass_b": mass(b, a),
+            **both("size", "lead", "target", "flags", "ancestry"),
+            "shared_samples": only_where(dependent, pa.array(dependent)),
+        }
+    )
+
+
+def _share_samples(
+    versions: Sequence[Version], rows_a: pa.ChunkedArray, rows_b: pa.ChunkedArray
+) -> Booleans:
+    which, first = factorise(rows_a, rows_b)
+    met = zip(integers(rows_a)[first], integers(rows_b)[first], strict=True)
+    known = [a != b and bool(shared_samples(versions[a], versions[b])) for a, b in met]
+    return np.array(known, np.bool_)[which]

@@ -1,0 +1,1 @@
+"""What the columns mean, for the formats that share them."""

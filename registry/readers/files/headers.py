@@ -1,0 +1,100 @@
+"""Finding a table's header among the first lines of a text file."""
+
+import csv
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from registry.readers.files.source import Source
+
+_SEPARATORS = ("\t", ",", ";", "|", " ")
+_SEARCH_LINES = 50
+ROW_NAMES = "row.names"
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    cells: list[str]
+    names: frozenset[str]
+
+
+def folded(header: str) -> str:
+    return header.strip().lstrip("#").strip().lower()
+
+
+def find_header(source: Source, fits: Callable[[frozenset[str]], bool]) -> Header | None:
+    fitting: dict[int, Header] = {}
+    for header in _candidates(source):
+        if header.line not in fitting and fits(header.names):
+            fitting[header.line] = header
+    if not fitting:
+        return None
+    # A title such as "PIP of each variant" can fit too, but no rows of its width follow it.
+    chosen, *later = fitting.values()
+    for header in later:
+        between = _rows(source, chosen, header.line - 1)
+        if header.names == chosen.names or any(_is_data(row, chosen) for _, row in between):
+            break
+        chosen = header
+    return _with_unnamed_column(source, chosen)
+
+
+@lru_cache(maxsize=8)
+def _candidates(source: Source) -> list[Header]:
+    found = []
+    for number, line in enumerate(source.head[:_SEARCH_LINES], 1):
+        if "\0" in line or not re.search("[A-Za-z]", line):
+            continue
+        separators = [mark for mark in _SEPARATORS if mark in line.strip(" ")]
+        for separator in separators or ["\t"]:
+            cells = _split(line, separator)
+            if separator == " " and cells[0] == "#":
+                del cells[0]
+            found.append(Header(number, separator, cells, frozenset(map(folded, cells))))
+    return found
+
+
+def _split(line: str, separator: str) -> list[str]:
+    spaced = " ".join(line.split()) if separator == " " else line
+    cells = next(csv.reader([spaced], delimiter=separator, skipinitialspace=separator != "\t"))
+    return [cell.strip() for cell in cells]
+
+
+def _rows(source: Source, header: Header, last_line: int) -> list[tuple[str, list[str]]]:
+    return [
+        (line, _split(line, header.separator))
+        for line in source.head[header.line : last_line]
+        if line.strip(' \t,;"') and not line.startswith("#")
+    ]
+
+
+def _is_data(row: list[str], header: Header) -> bool:
+    numeric = any(re.fullmatch(r"[-+\d.,eE]*\d", cell) for cell in row)
+    return numeric and len(row) - len(header.cells) in (0, 1)
+
+
+def _with_unnamed_column(source: Source, header: Header) -> Header:
+    """R's write.table() starts each row with a name that has no header."""
+    whole_lines = len(source.head) - (len(source.head) > header.line + 1 and source.head_is_cut)
+    rows = _rows(source, header, min(whole_lines, header.line + 20))
+    widths = {len(row) - len(header.cells) for _, row in rows}
+    if widths == {-1} and not header.cells[-1]:
+        return replace(header, cells=header.cells[:-1])
+    if widths != {1}:
+        return header
+    if not any(row[-1] for _, row in rows):
+        return replace(header, cells=[*header.cells, ""])
+    names = [row[0] for _, row in rows]
+    # Anything less could be a decimal comma, or a last column whose header is missing.
+    quoted = all(line.startswith('"') for line, _ in rows)
+    numbered = all(map(str.isdigit, names))
+    repeat_ids = all(row[0] in row[1:] for _, row in rows)
+    if header.separator == ",":
+        text_follows = not all(row[-1].isdigit() for _, row in rows)
+        quoted, numbered = quoted and text_follows, numbered and text_follows
+    if len(set(names)) == len(names) and (quoted or numbered or repeat_ids):
+        return replace(header, cells=[ROW_NAMES, *header.cells])
+    return header

@@ -1,0 +1,188 @@
+"""One input: a text file (compressed or not), a workbook, a Parquet file or a DataFrame."""
+
+import hashlib
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+from isal.isal_zlib import error as IsalError
+from xopen import xopen
+
+from registry.errors import bad_input
+from registry.readers.files import workbook
+from registry.thresholds import MAX_DECOMPRESSED_BYTES, MAX_LINE_BYTES
+
+_HEAD_BYTES = 2**16
+_BLOCK_BYTES = 2**24
+# For workbooks and R files, which cannot be read a part at a time.
+_MAX_BYTES_IN_MEMORY = 4 * 2**30
+
+
+class Source:
+    def __init__(self, path: Path, frame: pa.Table | None = None) -> None:
+        """`frame` is a table in memory, for which `path` is only a name."""
+        self.path = path
+        self.frame = frame
+        self._ends_mid_line = False
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def __reduce__(self) -> tuple[type["Source"], tuple[Path, pa.Table | None]]:
+        return Source, (self.path, self.frame)
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, decompressed."""
+        if self.frame is not None:
+            return b""
+        with self.open() as stream:
+            return stream.read(_HEAD_BYTES)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, for recognising a format. The last may be cut."""
+        return [line.decode("utf-8-sig", "replace") for line in self.start.splitlines()[:200]]
+
+    @property
+    def head_is_cut(self) -> bool:
+        return len(self.start) == _HEAD_BYTES
+
+    @cached_property
+    def arrow_schema(self) -> pa.Schema | None:
+        """The columns of a DataFrame or Parquet file; None for text."""
+        if self.frame is not None:
+            return self.frame.schema
+        if not self.start.startswith(b"PAR1"):
+            return None
+        import pyarrow.parquet as pq
+
+        with self._refusing_damage():
+            return pq.read_schema(self.path)
+
+    def arrow_blocks(self, columns: list[str], rows: int) -> Iterator[tuple[pa.Array, pa.Table]]:
+        """A DataFrame or Parquet file, so many rows at a time, after their numbers from 1."""
+        import pyarrow.parquet as pq
+
+        done = 0
+        with self._refusing_damage():
+            batches = (
+                pq.ParquetFile(self.path).iter_batches(rows, columns=columns)
+                if self.frame is None
+                else self.frame.select(columns).to_batches(rows)
+            )
+            for batch in filter(len, batches):
+                numbers = pa.arange(done + 1, (done := done + len(batch)) + 1)
+                yield numbers.cast(pa.int32()), pa.table(batch)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self._refusing_damage():
+            if self.path.suffix.lower() in workbook.SUFFIXES:
+                yield io.BytesIO(self._sheet_as_text)
+            else:
+                with xopen(self.path, "rb", threads=0) as stream:
+                    yield stream
+
+    def blocks(self) -> Iterator[bytes]:
+        """The decompressed content in blocks of whole lines, within the size limits."""
+        size = 0
+        with self.open() as stream:
+            while block := stream.read(_BLOCK_BYTES):
+                block += stream.readline(MAX_LINE_BYTES + 1)
+                size += len(block)
+                if _has_long_line(block):
+                    raise bad_input(
+                        self.path,
+                        None,
+                        f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes. "
+                        "Check that this is a table of results.",
+                    )
+                self._limit(size, MAX_DECOMPRESSED_BYTES)
+                self._ends_mid_line = not block.endswith((b"\n", b"\r"))
+                yield block
+
+    def content(self) -> bytes:
+        """A binary file, decompressed."""
+        parts: list[bytes] = []
+        with self.open() as stream:
+            while part := stream.read(_BLOCK_BYTES):
+                parts.append(part)
+                self._limit((len(parts) - 1) * _BLOCK_BYTES + len(part), _MAX_BYTES_IN_MEMORY)
+        return b"".join(parts)
+
+    def doubts(self) -> list[str]:
+        """What to tell the user once the text has been read."""
+        if not self._ends_mid_line:
+            return []
+        return [f"{self}: the last line has no line end. Check that the file is not cut off."]
+
+    def _limit(self, size: int, limit: int) -> None:
+        if size > limit:
+            raise bad_input(
+                self.path,
+                None,
+                f"unpacked, it holds more than the limit of {limit >> 30} GiB. "
+                "Split it by locus and import the parts with --append.",
+            )
+
+    def lines(self) -> list[str]:
+        """All lines, for files that are not one table."""
+        with self._refusing_damage():
+            return b"".join(self.blocks()).decode("utf-8-sig").splitlines()
+
+    def checksum(self) -> tuple[str, int]:
+        """SHA-256 and size of the bytes as given."""
+        if self.frame is not None:
+            sink = pa.BufferOutputStream()
+            table = self.frame.replace_schema_metadata().combine_chunks()
+            with pa.ipc.new_stream(sink, table.schema) as writer:
+                writer.write_table(table)
+            content = sink.getvalue()
+            return hashlib.sha256(content).hexdigest(), content.size
+        with self._refusing_damage(), self.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest(), stream.tell()
+
+    @cached_property
+    def _sheet_as_text(self) -> bytes:
+        if zipfile.is_zipfile(self.path):
+            with zipfile.ZipFile(self.path) as archive:
+                self._limit(sum(part.file_size for part in archive.filelist), _MAX_BYTES_IN_MEMORY)
+        return workbook.sheet_as_text(self.path)
+
+    @contextmanager
+    def _refusing_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError:
+            raise bad_input(self.path, None, "not UTF-8 text. Save it as UTF-8.") from None
+        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+            raise bad_input(self.path, None, f"{error.strerror}. Check the path.") from None
+        except (
+            OSError,
+            EOFError,
+            IsalError,
+            lzma.LZMAError,
+            pa.ArrowInvalid,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            raise bad_input(
+                self.path, None, f"the file is damaged or cut off ({error}). Fetch it again."
+            ) from None
+
+
+def _has_long_line(block: bytes) -> bool:
+    start = 0
+    while len(block) - start > MAX_LINE_BYTES:
+        start = block.rfind(b"\n", start, start + MAX_LINE_BYTES + 1) + 1
+        if not start:
+            return True
+    return False

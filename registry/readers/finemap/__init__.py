@@ -1,1 +1,0 @@
-"""The parts of the FINEMAP reader: finding a run's files, their tables, and its prior."""

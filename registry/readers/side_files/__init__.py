@@ -1,0 +1,1 @@
+"""The files that options name, such as --chain and --weights."""

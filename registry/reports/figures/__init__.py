@@ -1,0 +1,1 @@
+"""The charts. Only these modules load Altair as they are imported."""
