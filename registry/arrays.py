@@ -87,6 +87,11 @@ def first_where(choices: dict[str, Booleans]) -> pa.Array:
     return take_known(pa.array(list(choices)), index)
 
 
+def taken(table: pa.Table, rows: Integers) -> pa.Table:
+    """`take`, without its copy where the rows are all of them in order."""
+    return table if np.array_equal(rows, np.arange(len(table))) else table.take(rows)
+
+
 def take_known(values: pa.Array | pa.Table, rows: Integers) -> pa.Array | pa.Table:
     """`take`, with null for a row of -1."""
     return values.take(pa.array(rows, mask=rows < 0))
@@ -102,8 +107,18 @@ def follow(targets: Integers, rows: Integers) -> Integers:
     return np.append(targets, -1)[rows]
 
 
+def places_in(values: Integers | pa.Array, known: Integers | pa.Array) -> Integers:
+    """Each value's first row in `known`; -1 if it has none."""
+    known = pa.array(known) if isinstance(known, np.ndarray) else known
+    return integers(pc.index_in(values, known))
+
+
 def equal_pairs(left: Integers, right: Integers) -> tuple[Integers, Integers]:
     """Every pair of rows with equal values, in the order of the left rows."""
+    if len(distinct_numbers(right)) == len(right):
+        found = places_in(left, right)
+        rows = np.flatnonzero(found >= 0)
+        return rows, found[rows]
     order = np.argsort(right, kind="stable")
     ordered = right[order]
     rows, offsets = rows_in(np.searchsorted(ordered, left), np.searchsorted(ordered, left, "right"))
@@ -155,13 +170,18 @@ def ascending(*keys: Integers) -> bool:
 def sorted_by(table: pa.Table, *keys: str) -> pa.Table:
     """Sort by integer columns. Rows mostly arrive in order, which is cheaper to see than to ask."""
     values = [integers(table[key]) for key in keys]
-    if ascending(*values):
-        return table
-    # Sorted runs, as from tables put end to end, need only be merged by the first key.
-    order = np.argsort(values[0], kind="stable")
-    if not ascending(*(own[order] for own in values)):
-        order = np.lexsort(values[::-1])
-    return table.take(order)
+    return table if ascending(*values) else table.take(order_of(*values))
+
+
+def order_of(*keys: Integers) -> Integers:
+    """`np.lexsort`, with the first key first. As one number, sorted runs need only be merged."""
+    packed, room = np.zeros(len(keys[0]), np.int64), 63
+    for key in keys if len(packed) else ():
+        width = (int(key.max()) - int(key.min())).bit_length()
+        if (room := room - width) < 0:
+            return np.lexsort(keys[::-1])
+        packed = packed << width | (key - key.min())
+    return np.argsort(packed, kind="stable")
 
 
 def split_by(table: pa.Table, groups: Integers) -> Iterator[tuple[int, pa.Table]]:
@@ -177,6 +197,12 @@ def runs_of(values: Integers) -> Iterable[tuple[int, int]]:
     """The start and end of each run of equal values."""
     changes = np.flatnonzero(np.diff(values)) + 1
     return pairwise([0, *changes.tolist(), len(values)]) if len(values) else ()
+
+
+def distinct_numbers(values: Integers) -> Integers:
+    """`np.unique`, which is many times slower on large numbers."""
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
 
 
 def is_among(values: Integers, known: Integers) -> Booleans:

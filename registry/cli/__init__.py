@@ -1,10 +1,13 @@
 """The command line. It only translates, and imports a service when its command runs."""
 
 import gc
+import importlib
 import sys
 
-from registry.cli import clusters, core, importing, posteriors, reports, stewardship, surveys  # noqa: F401
-from registry.cli.commands import app
+from registry.cli.commands import SECTIONS, app
+
+for _section in SECTIONS:
+    importlib.import_module(f"{__name__}.{_section}")
 
 
 def main() -> None:

@@ -20,7 +20,23 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+# The modules of this package that hold commands, and their headings in the help, in order.
+SECTIONS = {
+    "importing": "Storing",
+    "comparing": "Listing and comparing",
+    "reports": "Reports",
+    "surveys": "Across the registry",
+    "posteriors": "Configurations and priors",
+    "stewardship": "Looking after a registry",
+}
+
+
 class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for section, names in _NAMES.items():
+            with formatter.section(SECTIONS[section]):
+                formatter.write_dl([(n, self.commands[n].short_help) for n in names])
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -43,6 +59,7 @@ app = typer.Typer(
 )
 
 Handler = Callable[..., Any]
+_NAMES: dict[str, list[str]] = {section: [] for section in SECTIONS}
 _PIPED_WIDTH = 100
 
 
@@ -123,6 +140,7 @@ def command(
         text = inspect.getdoc(handler) or ""
         summary = re.split(r"(?<=\.)\s", text)[0]
         app.command(name or handler.__name__, help=text, short_help=summary, epilog=epilog)(run)
+        _NAMES[handler.__module__.rpartition(".")[2]].append(name or handler.__name__)
         return handler
 
     return register

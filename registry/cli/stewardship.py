@@ -1,6 +1,7 @@
 """Setting up, correcting, freezing, moving and checking a registry."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option, echo
@@ -200,3 +201,20 @@ def check(
     if len(damage):
         raise RegistryError(f"The registry is damaged: {len(damage):,} problem(s) listed.")
     echo("No damage found.", err=True)
+
+
+@command("registry register freeze1/ --at s3://lab/freeze1 --db trino://host:8080/hive/freeze1")
+def register(
+    call: Call,
+    folder: Annotated[Path, Argument(help="An export. Only its manifest is read here.")],
+    at: Annotated[
+        str | None, Option(metavar="URI", help="Where the cluster finds it. Default: that path.")
+    ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Take the place of the export registered there.")
+    ] = False,
+) -> Any:
+    """Register an export's tables and views in a Trino catalog, for read-only queries."""
+    from registry.curation.registering import register
+
+    return register(call.db, folder, at=at, replace=replace)

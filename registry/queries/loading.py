@@ -10,7 +10,7 @@ from registry import progress
 from registry.arrays import Integers, integers, sorted_by
 from registry.content import OWNERS, PIP_SLOT, ROW_ORDER, SLOTS_PER_RESULT, Content
 from registry.store.database import Database
-from registry.store.expressions import Expression, among, of_results, result_of
+from registry.store.expressions import Expression, of_results, result_of
 from registry.store.schema import candidate, metadata, result, signal, signal_probability
 
 _ROWS_PER_LOAD = 2_000_000
@@ -66,7 +66,7 @@ def _possible_members(ids: Integers, level: float) -> sa.CompoundSelect[int, int
     own, shares = of_results(signal, ids), signal_probability
     # Configurations count their variants by ordinal, so those results need every candidate.
     with_lists = sa.select(result.c.id).where(
-        among(result.c.id, ids), result.c.joint == "configurations"
+        of_results(result, ids), result.c.joint == "configurations"
     )
     rows = sa.select(candidate.c.result_id, candidate.c.ordinal).where(of_results(candidate, ids))
     return sa.union_all(

@@ -12,7 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Booleans, booleans, equal_pairs, first_known, integers, with_columns
+from registry.arrays import (
+    Booleans,
+    booleans,
+    equal_pairs,
+    first_known,
+    integers,
+    sorted_by,
+    taken,
+    with_columns,
+)
 from registry.errors import NotFoundError, RegistryError, suggestion
 from registry.identity import canonical_chromosome
 from registry.store import schema
@@ -111,7 +120,11 @@ class Scope:
     def versions(self, *names: Names) -> list[Version]:
         """Those named, or all, less those whose labels the filters exclude."""
         wanted = flattened(names)
-        found = self.named(wanted) if wanted else read_versions(self.database, self.in_force)
+        return self.filtered(
+            self.named(wanted) if wanted else read_versions(self.database, self.in_force)
+        )
+
+    def filtered(self, found: list[Version]) -> list[Version]:
         for label in ("ancestry", "study", "method"):
             if (given := getattr(self, label)) is not None:
                 values = sorted({one.labels[label] for one in found} - {None})
@@ -138,13 +151,10 @@ class Scope:
         uploads = np.array([upload for one in versions for upload in one.uploads], np.int64)
         owner = np.repeat(np.arange(len(versions)), [len(one.uploads) for one in versions])
         columns = [c for c in result.c if c.name not in ("source_digest", "id_prefix")]
-        found = self.database.table(
-            sa.select(*columns)
-            .where(among(result.c.upload_id, uploads), *conditions)
-            .order_by(result.c.id)
-        )
+        query = sa.select(*columns).where(among(result.c.upload_id, uploads), *conditions)
+        found = sorted_by(self.database.table(query), "id")
         upload, rows = equal_pairs(uploads, integers(found["upload_id"]))
-        found, owner = found.take(rows), owner[upload]
+        found, owner = taken(found, rows), owner[upload]
 
         def per_result(values: list[str | None]) -> pa.Array:
             return pa.array(values, pa.string()).take(owner)

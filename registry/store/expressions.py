@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.sql import operators
 from sqlalchemy.sql.elements import BinaryExpression, Grouping
 
-from registry.arrays import Integers
+from registry.arrays import Integers, distinct_numbers
 from registry.content import OWNERS, RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
 from registry.identity import Kind
 from registry.store.schema import candidate, result, set_member, stored_set, version
@@ -91,7 +91,8 @@ class NumberList(sa.ColumnClause[int]):
 
 def among(column: Expression, values: Integers | Iterable[int]) -> Expression:
     """`IN`, written at once: SQLAlchemy would make an object of each of many thousand numbers."""
-    distinct = np.unique(np.fromiter(values, np.int64))
+    numbers = values if isinstance(values, np.ndarray) else np.fromiter(values, np.int64)
+    distinct = distinct_numbers(numbers.astype(np.int64, copy=False))
     if not len(distinct):
         return sa.false()
     return column.op("IN", is_comparison=True)(NumberList(distinct))
@@ -103,7 +104,7 @@ def of_results(table: sa.Table, ids: Integers, rows: sa.FromClause | None = None
     Given as ranges where it can be, since engines skip whole blocks, files or index pages by them.
     """
     key, scale = OWNERS[table.name]
-    column, ids = (table if rows is None else rows).c[key], np.unique(ids)
+    column, ids = (table if rows is None else rows).c[key], distinct_numbers(ids)
     if not len(ids):
         return sa.false()
 
@@ -113,10 +114,15 @@ def of_results(table: sa.Table, ids: Integers, rows: sa.FromClause | None = None
     if not len(breaks):
         return whole
     # DuckDB skips blocks by a list of values, but not by several ranges.
-    if len(breaks) < _MOST_RANGES and (scale > 1 or len(ids) > _SHORT_LIST):
+    if are_ranges(ids) and (scale > 1 or len(ids) > _SHORT_LIST):
         firsts, lasts = ids[np.append(0, breaks + 1)], ids[np.append(breaks, -1)]
         return sa.and_(whole, sa.or_(*map(between, firsts, lasts)))
     return sa.and_(whole, among(column if scale == 1 else result_of(column), ids))
+
+
+def are_ranges(ids: Integers) -> bool:
+    """Whether `of_results` can give these sorted ids without listing them."""
+    return bool(np.count_nonzero(np.diff(ids) > 1) < _MOST_RANGES)
 
 
 def of_uploads(table: sa.Table, ids: Collection[int]) -> Expression:

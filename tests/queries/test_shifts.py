@@ -3,7 +3,7 @@ import math
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from registry import RegistryError, RegistryWarning
@@ -116,6 +116,30 @@ def test_a_possible_strand_flip_is_pointed_out_and_not_matched(registry):
 pips = st.dictionaries(
     st.integers(2, 40), st.sampled_from([0.0, 1e-300, 0.005, 0.01, 0.3, 1.0]), max_size=20
 )
+
+
+thousandths = st.dictionaries(st.integers(2, 9), st.sampled_from([0, 4, 10, 11, 100]))
+
+
+@settings(max_examples=15)
+@given(a=thousandths, b=thousandths, total=st.sampled_from([995, 1000, 1009]), swap=st.booleans())
+@example(a={2: 10, 3: 10}, b={2: 10}, total=1009, swap=True)
+@example(a={2: 0, 3: 4}, b={2: 100, 3: 100}, total=1000, swap=True)
+def test_single_causal_shifts_equal_a_plain_outer_join(registry, a, b, total, swap):
+    """Also where a PIP of 0.01 lies past the stored ranks, and where only b's PIP is high."""
+    a, b = (
+        {pos: n / 1000 for pos, n in {1: min(total - sum(s.values()), 1000), **s}.items()}
+        for s in (a, b)
+    )
+    names_a = {pos: f"1:{pos}:A:G" for pos in a}
+    names_b = {pos: f"1:{pos}:{'G:A' if swap else 'A:G'}" for pos in b}
+    store(registry, "a", {names_a[pos]: pip for pos, pip in a.items()}, replace=True)
+    store(registry, "b", {names_b[pos]: pip for pos, pip in b.items()}, replace=True)
+    assert sorted(records(registry.shifts("a", "b"), "variant", "pip_a", "pip_b")) == [
+        (name, a.get(pos), b.get(pos))
+        for pos, name in sorted((names_b | names_a).items())
+        if max(a.get(pos, 0), b.get(pos, 0)) >= 0.01
+    ]
 
 
 @settings(max_examples=12)

@@ -3,7 +3,7 @@ import math
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from registry import Registry
@@ -106,6 +106,28 @@ def test_overlaps_equal_a_double_loop(locations, engine, monkeypatch, drawn):
 def with_bayes_factors(registry, name, log_bfs, **options):
     table = pd.DataFrame({"variant": [f"1:{pos}:A:G" for pos in log_bfs], "lnbf": log_bfs.values()})
     store(registry, name, table, model="single", columns={"log_bf": "lnbf"}, **options)
+
+
+@settings(max_examples=8)
+@given(st.lists(st.tuples(a_signal, st.sampled_from([0.9, 0.992, 1])), min_size=2, max_size=5))
+@example([({1: 900, 2: 30}, 0.992), ({1: 900, 2: 1}, 1), ({1: 2, 2: 1}, 0.9), ({2: 1}, 0.992)])
+def test_lists_of_members_equal_a_double_loop(locations, engine, drawn):
+    """Some lists are wholly in the stored ranks, and some run on past them."""
+    registry = Registry(locations.empty(engine))
+    signals = {
+        f"s{n}": {pos: mass * p for pos, p in normalised(weights).items()}
+        for n, (weights, mass) in enumerate(drawn)
+    }
+    tables = (
+        signal_table({f"1:{pos}:A:G": p for pos, p in own.items()}, analysis=name)
+        for name, own in signals.items()
+    )
+    store(registry, "t", pd.concat(tables), candidates=50)
+    pairs = double_loop({n: {("x", 0): (False, [own])} for n, own in signals.items()}, 0.95)
+    found = records(registry.overlaps(), *PAIR, "n_shared", "similarity", "clpp")
+    assert {(a[2:], b[2:]): values for a, b, *values in found} == {
+        (a[0], b[0]): pytest.approx(values[:3]) for (a, b), values in pairs.items() if a < b
+    }
 
 
 def test_bayes_factors_beyond_a_double(registry):

@@ -80,7 +80,11 @@ def compare(
         raise RegistryError("Name at least two analyses to compare.")
     request = SetRequest(level, target, include_ties, all_signals)
     scope = Scope(database, **selection)
-    (first,), rest = scope.named(a), scope.versions(*others)
+    named = {one.name: one for one in scope.named(a, *others)}
+    first, rest = (
+        named[a],
+        scope.filtered([named[name] for name in dict.fromkeys(flattened(others))]),
+    )
     tables = []
     for done, other in enumerate(rest):
         progress.report("Comparing", done, len(rest))

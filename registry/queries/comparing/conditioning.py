@@ -8,6 +8,7 @@ from registry.arrays import (
     Floats,
     Integers,
     at,
+    distinct_numbers,
     floats,
     follow,
     groups_of,
@@ -26,7 +27,7 @@ from registry.store.schema import candidate
 
 # Signals with at least this much mass left are fetched together, under one floor.
 _AMPLE_MASS = 0.25
-_SIGNALS_AT_ONCE = 1200
+_ROWS_AT_ONCE = 3_600_000
 
 
 def conditioned_sets(
@@ -45,9 +46,10 @@ def conditioned_sets(
 
     # As in `shortest_prefixes`: what lies under this floor cannot be a member.
     spare = pairs.shared_mass(index)[rows] - request.level * divisor
-    floors = np.maximum(spare / at(floats(own.signals["listed"]), sets) / 2, NEGLIGIBLE)
+    listed = at(floats(own.signals["listed"]), sets)
+    floors = np.maximum(spare / listed / 2, NEGLIGIBLE)
     ample = (divisor >= _AMPLE_MASS) & (spare > 0)
-    portions = np.array_split(np.flatnonzero(ample), ample.sum() // _SIGNALS_AT_ONCE + 1)
+    portions = np.array_split(np.flatnonzero(ample), listed[ample].sum() // _ROWS_AT_ONCE + 1)
     if not ample.all():
         portions.append(np.flatnonzero(~ample))
     parts = [
@@ -79,7 +81,7 @@ def conditioned_sets(
 
 def _gaps_filled(ids: Integers) -> Integers:
     """A whole range is quicker to read than most of it. The caller drops the extra rows."""
-    dense = len(ids) and np.ptp(ids) < 2 * len(np.unique(ids))
+    dense = len(ids) and np.ptp(ids) < 2 * len(distinct_numbers(ids))
     return np.arange(ids.min(), ids.max() + 1) if dense else ids
 
 

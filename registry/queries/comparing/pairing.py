@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from registry.arrays import (
     factorise,
     integers,
     is_among,
+    offsets_of,
     take_known,
     words_where,
 )
@@ -224,7 +226,7 @@ class Pair:
 def sides_of(scope: Scope, versions: list[Version]) -> list[Side]:
     """The results of each version that --locus and --trait leave to be compared."""
     found = _near_locus(scope, versions)
-    several = [_holds_several_traits(scope.database, one) for one in versions]
+    several = _hold_several_traits(scope.database, versions)
     if scope.trait is not None:
         chosen = [scope.has_trait(results) for results in found]
         if not any(rows.any() for rows in chosen):
@@ -268,25 +270,31 @@ def shared_samples(a: Version, b: Version) -> str | None:
     return None
 
 
-def _holds_several_traits(database: Database, version: Version) -> bool:
-    bounds = sa.select(
-        sa.func.min(result.c.trait).label("first"), sa.func.max(result.c.trait).label("last")
-    )
-    (row,) = database.rows(bounds.where(among(result.c.upload_id, version.uploads)))
-    return bool(row["first"] != row["last"])
+def _hold_several_traits(database: Database, versions: list[Version]) -> list[bool]:
+    trait, upload = result.c.trait, result.c.upload_id
+    query = sa.select(upload, sa.func.min(trait).label("first"), sa.func.max(trait).label("last"))
+    own = among(upload, (u for one in versions for u in one.uploads))
+    query = query.where(own, trait.is_not(None))
+    bounds = {row.pop("upload_id"): row.values() for row in database.rows(query.group_by(upload))}
+    return [len({t for u in one.uploads for t in bounds.get(u, ())}) > 1 for one in versions]
 
 
 def _near_locus(scope: Scope, versions: list[Version]) -> list[pa.Table]:
     """Each side's results, with `wanted`. At --locus: those there and any that could meet them."""
     at_locus = scope.at_locus(versions)
     if at_locus is None:
-        found = [scope.all_results([one]) for one in versions]
-        return [rows.append_column("wanted", pa.repeat(True, len(rows))) for rows in found]
-    seeds = scope.all_results(versions, at_locus)
-    # Twice, so that a wide window's signals can find their partners in a neighbouring locus.
-    near = scope.all_results(versions, _could_meet(scope.all_results(versions, _could_meet(seeds))))
-    near = near.append_column("wanted", pc.is_in(near["id"], seeds["id"]))
-    return [near.filter(pc.equal(near["version_row"], side)) for side in range(len(versions))]
+        near = scope.all_results(versions)
+        near = near.append_column("wanted", pa.repeat(True, len(near)))
+    else:
+        near = seeds = scope.all_results(versions, at_locus)
+        # Twice, so that a wide window's signals can find their partners in a neighbouring locus.
+        for _ in range(2):
+            before, near = near, scope.all_results(versions, _could_meet(near))
+            if len(near) == len(before):
+                break
+        near = near.append_column("wanted", pc.is_in(near["id"], seeds["id"]))
+    starts = offsets_of(integers(near["version_row"]), len(versions))
+    return [near[start:end] for start, end in pairwise(starts)]
 
 
 def _could_meet(results: pa.Table) -> Expression:

@@ -9,6 +9,7 @@ from registry.arrays import (
     Integers,
     at,
     best_rows,
+    distinct_numbers,
     equal_pairs,
     factorise,
     floats,
@@ -18,23 +19,25 @@ from registry.arrays import (
 )
 from registry.identity import exact_order
 from registry.queries.comparing.pairing import Pair, Side
-from registry.queries.comparing.shift_rows import Shifted, fetch_variants, keys_of, usable_members
+from registry.queries.comparing.shift_rows import (
+    Shifted,
+    fetch_ranked_variants,
+    fetch_variants,
+    keys_of,
+    usable_members,
+)
 from registry.queries.finding_sets import SetRequest, find_sets
 from registry.queries.keyed import Keys, matching_rows
 from registry.store.expressions import default_members, of_results
 from registry.store.schema import candidate, set_member, stored_set
-from registry.thresholds import DEFAULT_LEVEL
+from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 
 
 def pip_shifts(
     pair: Pair, request: SetRequest, floor: float, keys: Integers | None
 ) -> tuple[Shifted, Shifted]:
     sides = (pair.a, pair.b)
-    reaching = [
-        pair.keying.candidates(side.ids).where(candidate.c.pip >= floor).subquery()
-        for side in sides
-    ]
-    variants = fetch_variants(pair, reaching, floor, keys)
+    variants = _reaching_variants(pair, floor, keys)
     results = [
         side.rows(integers(rows["result_id"])) for side, rows in zip(sides, variants, strict=True)
     ]
@@ -54,7 +57,7 @@ def pip_shifts(
     rows = [[left[best]], [right[best]]]
     owners = [[results[0][left[best]]], [results[1][right[best]]]]
     for own, other, matched, met in ((0, 1, left, (met_a, met_b)), (1, 0, right, (met_b, met_a))):
-        alone = np.flatnonzero(~is_among(copies[own], copies[own][matched]))
+        alone = np.flatnonzero(~np.isin(copies[own], copies[own][matched], kind="table"))
         partner, weight = _partners(
             sides[other], *met, shared, results[own][alone], floats(variants[own]["pos"])[alone]
         )
@@ -77,8 +80,18 @@ def pip_shifts(
     return shifted(0), shifted(1)
 
 
+def _reaching_variants(pair: Pair, floor: float, keys: Integers | None) -> list[pa.Table]:
+    sides = (pair.a, pair.b)
+    if keys is None and floor >= DEFAULT_MIN_PIP and (found := fetch_ranked_variants(pair, floor)):
+        return found
+    high = (pair.keying.candidates(side.ids).where(candidate.c.pip >= floor) for side in sides)
+    return fetch_variants(pair, [rows.subquery() for rows in high], floor, keys)
+
+
 def _copies(side: Side, keys: Keys, results: Integers) -> Integers:
     """A number shared by the rows that are one variant in overlapping windows of one trait."""
+    if len(distinct_numbers(keys.key)) == len(keys.key):
+        return np.arange(len(keys.key))
     trait = factorise(side.results["trait"])[0][results]
     exact = exact_order(keys.orientation)
     return factorise(pa.array(keys.key), pa.array(trait << 2 | exact))[0]
@@ -92,7 +105,7 @@ def _meetings(
     Two results seen to meet only each other need no count, which spares the usual case a join of
     all their candidates. The others get the exact number of shared variants.
     """
-    seen = np.unique(seen_a << 32 | seen_b)
+    seen = distinct_numbers(seen_a << 32 | seen_b)
     a, b = seen >> 32, seen & 0xFFFFFFFF
     partners_a, partners_b = (
         np.bincount(rows, minlength=len(side.ids)) for rows, side in ((a, pair.a), (b, pair.b))

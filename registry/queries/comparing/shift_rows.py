@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import (
@@ -15,16 +16,22 @@ from registry.arrays import (
     Floats,
     Integers,
     booleans,
+    floats,
     groups_of,
     integers,
+    places_in,
     sorted_by,
     take_known,
+    with_columns,
 )
+from registry.content import SLOTS_PER_RESULT
 from registry.maths.credible_sets import Sets
+from registry.maths.ranking import needed_mass
 from registry.queries.comparing.pairing import Pair, Side
 from registry.queries.keyed import Keys
-from registry.store.expressions import Expression, among, rsid, variant_name
-from registry.store.schema import candidate
+from registry.store.expressions import Expression, among, of_results, rsid, variant_name
+from registry.store.schema import candidate, set_member
+from registry.thresholds import LEVEL_TOLERANCE, RANKED_LEVEL
 
 KeyTest = Callable[[Expression], Expression]
 
@@ -75,14 +82,48 @@ def fetch_variants(
     pair: Pair, reaching: list[sa.Subquery], floor: float, keys: Integers | None
 ) -> list[pa.Table]:
     """Each side's candidates that are, on either side, among `reaching`."""
-    test, carried = key_test(reaching, floor, keys), ("ordinal", "pip", "prior_inclusion", "pos")
-    columns: list[Expression] = [candidate.c[name] for name in carried]
-    columns += [variant_name().label("variant"), rsid().label("rsid")]
+    test = key_test(reaching, floor, keys)
+    return _by_side(_fetch(pair, test, variant_name().label("variant"), candidate.c.pos))
+
+
+def fetch_ranked_variants(pair: Pair, floor: float) -> list[pa.Table] | None:
+    """As `fetch_variants` for single-causal PIPs, whose stored ranks give the keys and names. That
+    leaves one pass over the candidates, and no text to read. None if the ranks may fall short."""
+    results = pa.concat_tables([pair.a.results, pair.b.results])
+    if pair.keying.links is not None or not booleans(pc.equal(results["joint"], "single")).all():
+        return None
+    members = set_member.c
+    high = sa.select(
+        *members["set_id", "variant_key", "orientation", "pos", "variant"],
+        (members.mass_before + members.pip).label("mass"),
+    ).where(members.pip >= floor, members.mass_before.is_not(None))
+    ranked = sa.union_all(*(high.where(of_results(set_member, s.ids)) for s in (pair.a, pair.b)))
+    known = pair.database.table(ranked)
+    last = known.filter(floats(known["mass"]) >= needed_mass(RANKED_LEVEL))
+    owner = places_in(integers(last["set_id"]) // SLOTS_PER_RESULT, results["id"])
+    if (floats(results["pip_sum"])[owner] - floats(last["mass"]) >= floor - LEVEL_TOLERANCE).any():
+        return None
+    keys = sa.select(ranked.cte().c.variant_key)
+    found = _fetch(pair, lambda key: key.in_(keys))
+    known = known.take(places_in(found["key"], known["variant_key"]))
+    names = known["variant"]
+    swapped = integers(known["orientation"]) % 2 != integers(found["orientation"]) % 2
+    if swapped.any():
+        turned = pc.replace_substring_regex(names, r":(.):(.)$", r":\2:\1")
+        names = pc.if_else(swapped, turned, names)
+    return _by_side(with_columns(found, variant=names, pos=known["pos"]))
+
+
+def _fetch(pair: Pair, test: KeyTest, *columns: Expression) -> pa.Table:
+    carried = (*candidate.c["ordinal", "pip", "prior_inclusion"], rsid().label("rsid"), *columns)
     sides = []
     for index, side in enumerate((pair.a, pair.b)):
-        own = pair.keying.candidates(side.ids, *columns, sa.literal(index).label("side"))
+        own = pair.keying.candidates(side.ids, *carried, sa.literal(index).label("side"))
         sides.append(own.where(test(own.selected_columns.key)))
-    found = sorted_by(pair.database.table(sa.union_all(*sides)), "side", "result_id", "ordinal")
+    return sorted_by(pair.database.table(sa.union_all(*sides)), "side", "result_id", "ordinal")
+
+
+def _by_side(found: pa.Table) -> list[pa.Table]:
     split = int(np.searchsorted(integers(found["side"]), 1))
     return [found[:split], found[split:]]
 

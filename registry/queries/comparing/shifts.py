@@ -15,6 +15,7 @@ from registry.arrays import (
     integers,
     nullable,
     only_where,
+    order_of,
 )
 from registry.errors import RegistryError
 from registry.maths.odds import odds, ratio
@@ -48,7 +49,8 @@ def shifts(
     where both are 0 or both infinite. A variant that one side lacks has no PIP there, not PIP 0.
     """
     scope, request = Scope(database, **selection), SetRequest(level)
-    versions = [scope.versions(name)[0] for name in (a, b)]
+    named = scope.named(a, b)
+    versions = [scope.filtered([one])[0] for one in (named[0], named[-1])]
     pair = Pair.of(scope, *versions)
     floor, keys = checked_probability("--min-pip", min_pip), None
     if variant is not None:
@@ -88,7 +90,8 @@ def ranked_shifts(
     change = np.abs(np.nan_to_num(b.value) - np.nan_to_num(a.value)).round(12)
     locus = np.where(a.result >= 0, a.result, len(pair.a.ids) + b.result)
     order = np.flatnonzero(keep)
-    order = order[np.lexsort([key[order] for key in (b.row, a.row, -change, a.group, locus)])]
+    size = np.unique(-change[order], return_inverse=True)[1]
+    order = order[order_of(locus[order], a.group[order], size, a.row[order], b.row[order])]
     return a.take(order), b.take(order)
 
 

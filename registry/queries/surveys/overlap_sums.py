@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Integers, booleans, integers
+from registry.arrays import Integers, booleans, column, integers, is_among, with_columns
 from registry.queries.keyed import NEGLIGIBLE
 from registry.queries.surveys.set_pool import SetPool
 from registry.store.expressions import Expression, among, real, result_of
@@ -26,39 +26,56 @@ def overlapping_pairs(pool: SetPool, seeds: SetPool | None) -> pa.Table:
     For two signals, also sums over all the variants that both list: `similarity clpp mass_a
     mass_b`, and the arguments of `hypotheses` if any Bayes factors are proper.
     """
-    a, b = (seeds or pool).members(), pool.members()
+    whole = pool.wholly_ranked
+    a, b = (own.members(all_ranked=bool(len(whole))) for own in (seeds or pool, pool))
     once = result_of(a.c.set_id) < result_of(b.c.set_id)
     if seeds:
         once = sa.or_(once, ~among(result_of(b.c.set_id), integers(seeds.results["id"])))
+    shared = sa.func.count(sa.case((sa.and_(a.c.inside, b.c.inside), 1)))
+    # Where both signals are wholly ranked, this join gives their sums, and spares a second.
+    early = _sums(a, b) if len(whole) else {}
     pairs = (
-        sa.select(
-            a.c.set_id.label("set_a"), b.c.set_id.label("set_b"), sa.func.count().label("n_shared")
-        )
+        sa.select(a.c.set_id.label("set_a"), b.c.set_id.label("set_b"), shared.label("n_shared"))
+        .add_columns(*(real(value).label(f"ranked_{name}") for name, value in early.items()))
         .join_from(a, b, sa.and_(pool.keying.same_variant(a, b), once))
         .group_by(a.c.set_id, b.c.set_id)
+        .having(shared > 0)
         .cte("pairs")
     )
-    parts = [_signal_sums(pool, pairs)]
+    signals = integers(pool.sets["id"].filter(pool.sets["listed"].is_valid()))
+    parts = []
+    if len(rest := signals[~is_among(signals, whole)]):
+        lacking = sa.or_(among(pairs.c.set_a, rest), among(pairs.c.set_b, rest))
+        parts.append(_signal_sums(pool, pairs).where(lacking if len(whole) else sa.true()))
     if len(partial := _partial_signals(pool)):
         parts += [_mass_on_candidates(pool, pairs, side, partial) for side in "ab"]
     query = sa.select(pairs)
     for part in map(sa.Select.subquery, parts):
         same = sa.and_(part.c.set_a == pairs.c.set_a, part.c.set_b == pairs.c.set_b)
         query = query.add_columns(*list(part.c)[2:]).outerjoin_from(pairs, part, same)
-    return pool.keying.database.table(query)
+    found = pool.keying.database.table(query)
+    both = is_among(integers(found["set_a"]), whole) & is_among(integers(found["set_b"]), whole)
+    sums = {
+        name: pc.if_else(both, column(found, f"ranked_{name}"), column(found, name))
+        for name in _sums(a, b)
+    }
+    return with_columns(found.drop_columns([f"ranked_{name}" for name in early]), **sums)
+
+
+def _sums(a: sa.Subquery, b: sa.Subquery) -> dict[str, Expression]:
+    both = sa.and_(a.c.probability >= NEGLIGIBLE, b.c.probability >= NEGLIGIBLE)
+    product = sa.case((both, a.c.probability * b.c.probability), else_=0)
+    return {
+        "similarity": sa.func.sum(sa.func.sqrt(product)),
+        "clpp": sa.func.sum(product),
+    }
 
 
 def _signal_sums(pool: SetPool, pairs: sa.CTE) -> sa.Select[Any]:
     with_bayes_factors = bool(pc.any(pool.sets["proper_bf"]).as_py())
     a, b = (_scaled(pool) if with_bayes_factors else pool.shares() for _ in "ab")
-    both = sa.and_(a.c.probability >= NEGLIGIBLE, b.c.probability >= NEGLIGIBLE)
-    product = sa.case((both, a.c.probability * b.c.probability), else_=0)
-    sums: dict[str, Expression] = {
-        "similarity": sa.func.sum(sa.func.sqrt(product)),
-        "clpp": sa.func.sum(product),
-        "mass_a": sa.func.sum(a.c.probability),
-        "mass_b": sa.func.sum(b.c.probability),
-    }
+    sums = _sums(a, b)
+    sums |= {"mass_a": sa.func.sum(a.c.probability), "mass_b": sa.func.sum(b.c.probability)}
     if with_bayes_factors:
         top_a, top_b = sa.func.max(a.c.top), sa.func.max(b.c.top)
         sums |= {

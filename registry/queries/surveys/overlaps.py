@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from registry.arrays import (
     Booleans,
+    Integers,
     booleans,
     column,
     equal_pairs,
@@ -21,6 +22,10 @@ from registry.arrays import (
     integers,
     nullable,
     only_where,
+    order_of,
+    places_in,
+    sorted_by,
+    taken,
     with_columns,
 )
 from registry.content import SLOTS_PER_RESULT
@@ -40,7 +45,7 @@ from registry.store.schema import result
 from registry.store.versions import Version
 from registry.thresholds import COLOC_P_BOTH, COLOC_P_ONE, DEFAULT_LEVEL, MIN_SHARED_MASS
 
-_PLACE = ("analysis", "ancestry", "locus", "trait")
+_PLACE = ("analysis", "ancestry", "locus", "trait", "version_row", "members_only")
 
 
 def overlaps(
@@ -102,21 +107,29 @@ class _Search:
             for accepted in ([build], [build, None])
         )
         pool, seeds, results = self._pools(present, build)
-        parts = [
-            _with_sides(overlapping_pairs(part, seeds), part, results)
-            for part in pool.in_portions()
-        ]
-        pairs, a, b = (
+        parts = [(overlapping_pairs(part, seeds), _heads(part)) for part in pool.in_portions()]
+        pairs, heads = (
             pa.concat_tables(own, promote_options="permissive") for own in zip(*parts, strict=True)
         )
-        row_a, row_b = integers(a["version_row"]), integers(b["version_row"])
+        rows, owners, turned = _oriented(pairs, results)
+        version = integers(results["version_row"])[owners]
+        analysis = np.array([one.analysis_id for one in self.versions], np.int64)[version]
+        known = booleans(results["trait"].is_valid())[owners].all(axis=0)
+        trait = factorise(results["trait"])[0][owners]
         # Overlapping windows of one analysis and trait hold one signal twice, which is no pair.
-        analysis = np.array([one.analysis_id for one in self.versions], np.int64)
-        keep = (analysis[row_a] != analysis[row_b]) | booleans(pc.not_equal(a["trait"], b["trait"]))
-        keep &= first | built[row_a] | built[row_b]
-        order = np.lexsort([integers(b["id"]), row_b, integers(a["id"]), row_a])
+        keep = (analysis[0] != analysis[1]) | (known & (trait[0] != trait[1]))
+        keep &= first | built[version].any(axis=0)
+        heads = sorted_by(heads, "id")
+        head = np.stack([places_in(pairs[f"set_{side}"], heads["id"])[rows] for side in "ab"])
+        head = np.where(turned, head[::-1], head)
+        order = order_of(version[0], head[0], version[1], head[1])
         order = order[keep[order]]
-        return pairs.take(order), a.take(order), b.take(order)
+        pairs = pairs.take(rows[order])
+        a, b = (
+            _side(pairs, turned[order] != i, heads.take(head[i, order]), results, owners[i, order])
+            for i in (0, 1)
+        )
+        return pairs, a, b
 
     def _pools(
         self, present: Booleans, build: str | None
@@ -125,7 +138,8 @@ class _Search:
         scope = self.scope
 
         def in_play(results: pa.Table) -> pa.Table:
-            return self._of_trait(results.filter(present[integers(results["version_row"])]))
+            rows = np.flatnonzero(present[integers(results["version_row"])])
+            return self._of_trait(taken(results, rows))
 
         seeds = in_play(self.seeds)
         if not self.named and scope.locus is None:
@@ -162,37 +176,39 @@ class _Search:
 
 def _distinct(results: pa.Table) -> pa.Table:
     """Two versions of an analysis can hold one result."""
-    return results.take(np.unique(integers(results["id"]), return_index=True)[1])
+    return taken(results, np.unique(integers(results["id"]), return_index=True)[1])
 
 
-def _with_sides(
-    pairs: pa.Table, pool: SetPool, results: pa.Table
-) -> tuple[pa.Table, pa.Table, pa.Table]:
-    """Side a is the version that comes first. Each side's own sums move to its table."""
-    rows, result_a = equal_pairs(
-        integers(pairs["set_a"]) // SLOTS_PER_RESULT, integers(results["id"])
+def _oriented(pairs: pa.Table, results: pa.Table) -> tuple[Integers, Integers, Booleans]:
+    """Rows of `pairs`, once for each version that holds them; the rows of their two results, the
+    first version's first; and where that turns a pair."""
+    ids, version = integers(results["id"]), integers(results["version_row"])
+    rows, a = equal_pairs(integers(pairs["set_a"]) // SLOTS_PER_RESULT, ids)
+    again, b = equal_pairs(integers(pairs["set_b"])[rows] // SLOTS_PER_RESULT, ids)
+    turned = version[b] < version[a[again]]
+    return rows[again], np.where(turned, [b, a[again]], [a[again], b]), turned
+
+
+def _side(
+    pairs: pa.Table, is_b: Booleans, heads: pa.Table, results: pa.Table, owners: Integers
+) -> pa.Table:
+    """One side's sets, with their results and their own sums."""
+
+    def own(name: str) -> pa.Array:
+        return pc.if_else(is_b, column(pairs, f"{name}_b"), column(pairs, f"{name}_a"))
+
+    place = results.select(_PLACE).take(owners)
+    return with_columns(
+        heads,
+        **dict(zip(_PLACE, place.columns, strict=True)),
+        mass=first_known(own("mass_on_candidates"), own("mass")),
+        log_sum=own("log"),
     )
-    again, result_b = equal_pairs(
-        integers(pairs["set_b"])[rows] // SLOTS_PER_RESULT, integers(results["id"])
-    )
-    pairs, owners = pairs.take(rows[again]), np.append(result_a[again], result_b)
 
-    def stacked(name: str) -> pa.Array:
-        return pa.concat_arrays([column(pairs, f"{name}_{side}").combine_chunks() for side in "ab"])
 
+def _heads(pool: SetPool) -> pa.Table:
     heads = with_columns(pool.sets, size=pool.sizes(), flags=set_flags(pool.sets))
-    heads = heads.select(["id", "signal", "target", "size", "lead", "flags", "proper_bf"])
-    place = results.select([*_PLACE, "version_row", "members_only"]).take(owners)
-    sides = with_columns(
-        heads.take(np.searchsorted(integers(heads["id"]), integers(stacked("set")))),
-        **dict(zip(place.column_names, place.columns, strict=True)),
-        mass=first_known(stacked("mass_on_candidates"), stacked("mass")),
-        log_sum=stacked("log"),
-    )
-    count, version = len(pairs), integers(place["version_row"])
-    turn = (version[count:] < version[:count]) * count
-    rows = np.arange(count)
-    return pairs, sides.take(rows + turn), sides.take(rows + count - turn)
+    return heads.select(["id", "signal", "target", "size", "lead", "flags", "proper_bf"])
 
 
 def _described(

@@ -11,7 +11,18 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry import progress
-from registry.arrays import Booleans, booleans, floats, integers, nullable, sorted_by, with_columns
+from registry.arrays import (
+    Booleans,
+    Integers,
+    booleans,
+    floats,
+    integers,
+    is_among,
+    nullable,
+    places_in,
+    sorted_by,
+    with_columns,
+)
 from registry.content import LOCUS_WIDE_SLOT, OWNERS, PIP_SLOT, RANKED_TARGETS, SLOTS_PER_RESULT
 from registry.maths.credible_sets import Sets, stands_at
 from registry.maths.ranking import needed_mass
@@ -19,7 +30,15 @@ from registry.queries.finding_sets import SetRequest, find_sets
 from registry.queries.keyed import Keying
 from registry.queries.portions import genome_portions
 from registry.queries.scope import Region
-from registry.store.expressions import Expression, among, in_range, of_results, result_of
+from registry.store.expressions import (
+    Expression,
+    among,
+    are_ranges,
+    in_range,
+    of_results,
+    real,
+    result_of,
+)
 from registry.store.schema import (
     candidate,
     result,
@@ -78,8 +97,10 @@ class SetPool:
 
     def owns(self, table: sa.Table) -> Expression:
         """As `of_results`, but as a join on the table's own key, which an index can serve however
-        scattered the results are. Of signals, only those with a stored set."""
+        scattered the results are. Of signals' rows, only those with a stored set."""
         key, scale = OWNERS[table.name]
+        if table is not signal_probability and are_ranges(own := integers(self.results["id"])):
+            return of_results(table, own)
         ids = self._result_ids if scale == 1 else self._set_ids
         return sa.and_(self._in_range(table), table.c[key].in_(sa.select(ids)))
 
@@ -95,6 +116,8 @@ class SetPool:
             )
             .where(self.owns(stored_set))
         )
+        if not self._default_is("reported").any():
+            query = query.where(stored_set.c.target != "reported")
         found = self.keying.database.table(query)
         owner = integers(found["result_id"])
         default = np.searchsorted(integers(self.results["id"]), owner)
@@ -120,26 +143,44 @@ class SetPool:
         found = self.keying.database.table(query)
         return found["size"].take(pc.index_in(self.sets["id"], found["set_id"])).cast(pa.int32())
 
-    def members(self) -> sa.Subquery:
-        """`set_id`, `key` and `orientation`."""
-        stored = self.keying.keyed(sa.select(set_member.c.set_id), set_member, set_member.c.set_id)
-        stored = stored.where(self.owns(set_member))
-        ranked = sa.and_(
-            set_member.c.set_id % SLOTS_PER_RESULT < LOCUS_WIDE_SLOT,
-            set_member.c.mass_before < needed_mass(self.level),
-        )
-        parts = [stored.where(ranked) if self.level <= RANKED_LEVEL else self._ranked_anew()]
+    @cached_property
+    def wholly_ranked(self) -> Integers:
+        """The signals, of results that list only set members, whose stored ranks hold them all."""
+        ids, mass = integers(self.sets["id"]), floats(self.sets["mass"])
+        rows = places_in(integers(self.sets["result_id"]), integers(self.results["id"]))
+        short = booleans(self.results["members_only"])[rows] & (self.level <= RANKED_LEVEL)
+        if (unsure := short & (mass >= needed_mass(RANKED_LEVEL))).any():
+            last = sa.and_(set_member.c.set_id == signal.c.id, set_member.c.rank == signal.c.listed)
+            query = sa.select(signal.c.id).where(self.owns(signal), self.owns(set_member), last)
+            short &= ~unsure | is_among(ids, integers(self.keying.database.table(query)["id"]))
+        return ids[short & ~np.isnan(mass)]
+
+    def members(self, all_ranked: bool = False) -> sa.Subquery:
+        """`set_id inside probability key orientation`. With `all_ranked`, a signal's rows run on
+        past its set, and there `inside` is false."""
+        inside = set_member.c.mass_before < needed_mass(self.level)
+
+        def stored(flag: Expression, *conditions: Expression) -> sa.Select[Any]:
+            rows = sa.select(set_member.c.set_id, flag.label("inside"), set_member.c.probability)
+            keyed = self.keying.keyed(rows, set_member, set_member.c.set_id)
+            return keyed.where(self.owns(set_member), *conditions)
+
+        of_signal = set_member.c.set_id % SLOTS_PER_RESULT < LOCUS_WIDE_SLOT
+        ranked = stored(inside, of_signal, sa.true() if all_ranked else inside)
+        parts = [ranked if self.level <= RANKED_LEVEL else self._ranked_anew()]
         given = ~booleans(pc.is_in(self.sets["target"], pa.array(RANKED_TARGETS)))
         given &= ~booleans(pc.is_in(self.sets["id"], self._computed.sets["id"]))
         if given.any():
-            parts.append(stored.where(among(set_member.c.set_id, integers(self.sets["id"])[given])))
+            ids = integers(self.sets["id"])[given]
+            parts.append(stored(sa.true(), among(set_member.c.set_id, ids)))
         if len(found := self._computed.members):
             keys = self.keying.resolved(integers(found["variant_key"])).tolist()
             rows = zip(
                 found["set_id"].to_pylist(), keys, found["orientation"].to_pylist(), strict=True
             )
             columns = (sa.column(name, sa.BigInteger) for name in ("set_id", "key", "orientation"))
-            parts.append(sa.select(sa.values(*columns, name="searched").data(list(rows))))
+            set_id, *variant = sa.values(*columns, name="searched").data(list(rows)).c
+            parts.append(sa.select(set_id, sa.true(), real(None), *variant))
         return sa.union_all(*parts).subquery()
 
     def shares(self) -> sa.Subquery:
@@ -183,12 +224,11 @@ class SetPool:
             order_by=(rows.c.probability.desc(), rows.c.ordinal),
             rows=(None, -1),
         )
-        columns = ("set_id", "key", "orientation")
-        ranked = sa.select(*(rows.c[name] for name in columns), before.label("mass_before"))
+        inside = sa.func.coalesce(before, 0) < needed_mass(self.level)
+        ranked = sa.select(rows.c.set_id, inside.label("inside"))
+        ranked = ranked.add_columns(*rows.c["probability", "key", "orientation"])
         found = ranked.where(rows.c.probability > 0).subquery()
-        return sa.select(*(found.c[name] for name in columns)).where(
-            sa.func.coalesce(found.c.mass_before, 0) < needed_mass(self.level)
-        )
+        return sa.select(found).where(found.c.inside)
 
     def _default_is(self, target: str) -> Booleans:
         return booleans(pc.equal(self.results["default_target"], target))
