@@ -202,11 +202,14 @@ def runs_of(values: Integers) -> Iterable[tuple[int, int]]:
 def distinct_numbers(values: Integers) -> Integers:
     """`np.unique`, which is many times slower on large numbers."""
     ordered = np.sort(values)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+    return ordered.compress(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
 
 
 def is_among(values: Integers, known: Integers) -> Booleans:
     """`np.isin`, which is several times slower on large numbers."""
+    if len(known) and ascending(values):
+        known = np.sort(known)
+        return np.equal(known.take(np.searchsorted(known, values), mode="clip"), values)
     return booleans(pc.is_in(values, pa.array(known)))
 
 

@@ -31,6 +31,9 @@ def hypotheses(log_a: Floats, log_b: Floats, log_both: Floats, priors: ColocPrio
     The arguments are logs of sums over the variants that both signals have: of the first's Bayes
     factors, of the second's, and of their products. NaN gives NaN.
     """
+    found = np.full((5, len(log_both)), np.nan)
+    known = ~np.isnan(log_both)
+    log_a, log_b, log_both = log_a[known], log_b[known], log_both[known]
     log_p1, log_p2, log_p12 = map(math.log, (priors.p1, priors.p2, priors.p12))
     with np.errstate(divide="ignore"):
         # Where one variant has all the mass in both, rounding can put this difference under 0.
@@ -45,4 +48,5 @@ def hypotheses(log_a: Floats, log_b: Floats, log_both: Floats, priors: ColocPrio
         ]
     )
     weights = np.exp(logs - logs.max(axis=0))
-    return np.asarray(weights / weights.sum(axis=0))
+    found[:, known] = weights / weights.sum(axis=0)
+    return found

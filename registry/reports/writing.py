@@ -65,6 +65,8 @@ def plot(
     location: Location | None,
     /,
     *analyses: Names,
+    output: File | None = None,
+    format: str | None = None,
     figure: str | Sequence[str] = (),
     level: float = DEFAULT_LEVEL,
     target: str | None = None,
@@ -74,7 +76,7 @@ def plot(
     """The report's figures as Altair charts, by name: `sizes`, `locus02.pips` and so on.
 
     `figure` keeps some of sizes, sizes-shared, size-distribution, matches, pips, pip-classes,
-    locus-pips, locus-coverage and locus-counts.
+    locus-pips, locus-coverage and locus-counts. Given `output`, they are also written there.
     """
     from registry.reports.figures.charts import unvalidated
     from registry.reports.figures.locus import LocusFigures
@@ -86,6 +88,8 @@ def plot(
         raise NotFoundError(
             f"There is no figure '{name}'.{suggestion(name, known)} They are: {', '.join(known)}."
         )
+    if format not in (None, *IMAGE_FORMATS):
+        raise RegistryError(f"The format is '{format}'; expected {', '.join(IMAGE_FORMATS)}.")
     if selection.get("genes"):
         warn("No figure names genes, so --genes adds nothing.")
     charts = {}
@@ -101,6 +105,8 @@ def plot(
                 charts |= {f"{stem}.{one.name}": one.chart() for one in own}
     if not charts:
         raise NotFoundError("These analyses hold nothing that such a figure could show.")
+    if output is not None:
+        write_figures(charts, Path(output).expanduser(), format)
     return charts
 
 

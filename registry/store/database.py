@@ -3,6 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 import pyarrow as pa
@@ -107,9 +108,15 @@ class Database(ABC):
             self.insert(table, some)
 
     def literal_sql(self, query: Query) -> str:
-        # A named parameter style keeps the compiler from doubling each % in a text.
-        kind: Any = type(self.connection.dialect)
-        dialect = kind(paramstyle="named")
-        dialect._backslash_escapes = False
-        dialect.statement_compiler = self.compiler or dialect.statement_compiler
+        kinds: Any = (type(self.connection.dialect), self.compiler)
+        dialect = _literal_dialect(*kinds)
         return str(query.compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
+
+
+@cache
+def _literal_dialect(kind: Any, compiler: Any) -> Any:
+    # A named parameter style keeps the compiler from doubling each % in a text.
+    dialect = kind(paramstyle="named")
+    dialect._backslash_escapes = False
+    dialect.statement_compiler = compiler or dialect.statement_compiler
+    return dialect

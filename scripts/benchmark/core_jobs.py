@@ -1,6 +1,7 @@
 """Import, sets, shifts, compare, start-up and disk, at 6M rows and at ten times that."""
 
 import shutil
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from scripts.benchmark.harness import (
     timed,
     within,
 )
-from scripts.simulate import Shape
+from scripts.simulate import Shape, simulate
 
 BARE_LOAD = """
 import duckdb, sys
@@ -59,8 +60,8 @@ def sets(bench: Bench) -> None:
     registry = Registry(bench.registry(whole(bench), 1))
     parquet = polars_peers.to_parquet(bench.table(whole(bench)))
     for level in (0.95, 0.5, 0.9, 0.99):
-        ours, found = timed(lambda level=level: registry.sets(level=level))  # type: ignore[misc]
-        theirs, wanted = timed(lambda level=level: polars_peers.sets(parquet, level))  # type: ignore[misc]
+        ours, found = timed(partial(registry.sets, level=level))
+        theirs, wanted = timed(partial(polars_peers.sets, parquet, level))
         agree(list(found.members) == wanted.sort("locus")["members"].to_list(), f"sets at {level}")
         faster(f"all sets at {level}", ours, "polars", theirs, 5 if level == 0.95 else 3)
 
@@ -83,8 +84,8 @@ def compare(bench: Bench) -> None:
     ):
         registry = Registry(bench.registry(shape, 2))
         files = [polars_peers.to_parquet(bench.table(shape, n)) for n in (0, 1)]
-        ours, found = timed(lambda registry=registry: registry.compare("a0", "a1"))  # type: ignore[misc]
-        theirs, wanted = timed(lambda files=files: polars_peers.compare(*files))  # type: ignore[misc]
+        ours, found = timed(partial(registry.compare, "a0", "a1"))
+        theirs, wanted = timed(partial(polars_peers.compare, *files))
         measures = ["similarity", "shared_mass_a", "size_ratio", "size_ratio_shared"]
         paired = found[found.match.isin(["matched", "weak"])].rename(columns={"signal_a": "signal"})
         keys = ["locus", "signal", "signal_b"]
@@ -104,6 +105,15 @@ def disk(bench: Bench) -> None:
         stored = int(Registry(db).sql(counts).n[0])
         size = db.stat().st_size
         at_most(f"disk per probability, {name}", f"{size / 1e6:.0f} MB", size / stored, 30, "bytes")
+    with_factors = bench.fresh("factors.duckdb")
+    for analysis in (0, 1):
+        table, rows = bench.folder / "factors.tsv", pl.concat(simulate(shape, analysis))
+        columns = ("locus", "signal", "variant", "probability", "log_bf")
+        rows.select(columns).write_csv(table, separator="\t")
+        bench.store(with_factors, [table], f"a{analysis}")
+    factors = int(Registry(with_factors).sql("select count(log_bf) n from signal_probability").n[0])
+    more = with_factors.stat().st_size - size
+    at_most("disk per Bayes factor", f"{more / 1e6:.0f} MB more", more / factors, 8, "bytes")
 
 
 def tenfold(bench: Bench) -> None:

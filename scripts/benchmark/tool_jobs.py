@@ -1,7 +1,9 @@
 """Against gentropy, susieR and a plain script; and the report against its own queries."""
 
 import collections
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -123,14 +125,14 @@ def configurations(bench: Bench) -> None:
         return pips
 
     registry, names = Registry(bench.fresh("finemap.duckdb")), (f"run{n}" for n in range(99))
-    labels = {"ancestry": "EUR", "build": "GRCh38", "prior": "finemap:max=5"}
+    labels: dict[str, Any] = {"ancestry": "EUR", "build": "GRCh38", "prior": "finemap:max=5"}
     theirs, pips = timed(script)
-    ours, _ = timed(lambda: registry.import_results(runs[0], analysis=next(names), **labels))  # type: ignore[arg-type]
+    ours, _ = timed(lambda: registry.import_results(runs[0], analysis=next(names), **labels))
     stored = registry.pips("run0")
     agree(np.allclose(stored.pip, [pips.get(rsid, 0) for rsid in stored.rsid], atol=1e-5), "PIPs")
     within("import of 50,000 configurations", ours, "pandas and a loop", theirs, 5)
     for level in (0.95, 0.99):
-        ours, found = timed(lambda level=level: registry.sets("run0", target="any", level=level))  # type: ignore[misc]
+        ours, found = timed(partial(registry.sets, "run0", target="any", level=level))
         proof = "proven" if found.minimal[0] else "NOT proven"
         within(
             f"`any` set at {level}: {found['size'][0]} members, {proof}",

@@ -64,6 +64,8 @@ def test_figures(study, study_db, tmp_path):
         cli("plot", "joint", "eur", "--figure", "sizes", "-o", file, db=study_db)
         assert file.read_bytes().startswith(start)
     assert "Set size in eur" in (tmp_path / "sizes.svg").read_text("utf-8")
+    study.plot("joint", "eur", figure="sizes", output=tmp_path / "own", format="png")
+    assert (tmp_path / "own/sizes.png").read_bytes() == (tmp_path / "sizes.png").read_bytes()
 
 
 @on_duckdb

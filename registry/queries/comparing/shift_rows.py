@@ -5,6 +5,7 @@ Only variants that reach the floor on one side are fetched, so the cost follows 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -93,17 +94,19 @@ def fetch_ranked_variants(pair: Pair, floor: float) -> list[pa.Table] | None:
     if pair.keying.links is not None or not booleans(pc.equal(results["joint"], "single")).all():
         return None
     members = set_member.c
-    high = sa.select(
-        *members["set_id", "variant_key", "orientation", "pos", "variant"],
-        (members.mass_before + members.pip).label("mass"),
-    ).where(members.pip >= floor, members.mass_before.is_not(None))
-    ranked = sa.union_all(*(high.where(of_results(set_member, s.ids)) for s in (pair.a, pair.b)))
-    known = pair.database.table(ranked)
+
+    def ranked(*columns: Expression) -> sa.CompoundSelect[Any]:
+        high = sa.select(*columns).where(members.pip >= floor, members.mass_before.is_not(None))
+        return sa.union_all(*(high.where(of_results(set_member, s.ids)) for s in (pair.a, pair.b)))
+
+    mass = (members.mass_before + members.pip).label("mass")
+    named = members["set_id", "variant_key", "orientation", "pos", "variant"]
+    known = pair.database.table(ranked(*named, mass))
     last = known.filter(floats(known["mass"]) >= needed_mass(RANKED_LEVEL))
     owner = places_in(integers(last["set_id"]) // SLOTS_PER_RESULT, results["id"])
     if (floats(results["pip_sum"])[owner] - floats(last["mass"]) >= floor - LEVEL_TOLERANCE).any():
         return None
-    keys = sa.select(ranked.cte().c.variant_key)
+    keys = sa.select(ranked(members.variant_key).cte())
     found = _fetch(pair, lambda key: key.in_(keys))
     known = known.take(places_in(found["key"], known["variant_key"]))
     names = known["variant"]

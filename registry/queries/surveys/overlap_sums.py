@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Integers, booleans, column, integers, is_among, with_columns
-from registry.queries.keyed import NEGLIGIBLE
 from registry.queries.surveys.set_pool import SetPool
 from registry.store.expressions import Expression, among, real, result_of
 from registry.store.schema import candidate, signal
@@ -27,8 +26,11 @@ def overlapping_pairs(pool: SetPool, seeds: SetPool | None) -> pa.Table:
     mass_b`, and the arguments of `hypotheses` if any Bayes factors are proper.
     """
     whole = pool.wholly_ranked
-    a, b = (own.members(all_ranked=bool(len(whole))) for own in (seeds or pool, pool))
-    once = result_of(a.c.set_id) < result_of(b.c.set_id)
+    members = pool.members(all_ranked=bool(len(whole)))
+    # As a CTE it is read once for both sides.
+    b = members if seeds else sa.select(members).cte()
+    a = seeds.members(all_ranked=bool(len(whole))) if seeds else b.alias()
+    once = a.c.set_id < b.c.set_id
     if seeds:
         once = sa.or_(once, ~among(result_of(b.c.set_id), integers(seeds.results["id"])))
     shared = sa.func.count(sa.case((sa.and_(a.c.inside, b.c.inside), 1)))
@@ -39,7 +41,7 @@ def overlapping_pairs(pool: SetPool, seeds: SetPool | None) -> pa.Table:
         .add_columns(*(real(value).label(f"ranked_{name}") for name, value in early.items()))
         .join_from(a, b, sa.and_(pool.keying.same_variant(a, b), once))
         .group_by(a.c.set_id, b.c.set_id)
-        .having(shared > 0)
+        .having(shared > 0, result_of(a.c.set_id) != result_of(b.c.set_id))
         .cte("pairs")
     )
     signals = integers(pool.sets["id"].filter(pool.sets["listed"].is_valid()))
@@ -62,13 +64,9 @@ def overlapping_pairs(pool: SetPool, seeds: SetPool | None) -> pa.Table:
     return with_columns(found.drop_columns([f"ranked_{name}" for name in early]), **sums)
 
 
-def _sums(a: sa.Subquery, b: sa.Subquery) -> dict[str, Expression]:
-    both = sa.and_(a.c.probability >= NEGLIGIBLE, b.c.probability >= NEGLIGIBLE)
-    product = sa.case((both, a.c.probability * b.c.probability), else_=0)
-    return {
-        "similarity": sa.func.sum(sa.func.sqrt(product)),
-        "clpp": sa.func.sum(product),
-    }
+def _sums(a: sa.FromClause, b: sa.FromClause) -> dict[str, Expression]:
+    product = a.c.probability * b.c.probability
+    return {"similarity": sa.func.sum(sa.func.sqrt(product)), "clpp": sa.func.sum(product)}
 
 
 def _signal_sums(pool: SetPool, pairs: sa.CTE) -> sa.Select[Any]:

@@ -27,7 +27,7 @@ from registry.content import LOCUS_WIDE_SLOT, OWNERS, PIP_SLOT, RANKED_TARGETS, 
 from registry.maths.credible_sets import Sets, stands_at
 from registry.maths.ranking import needed_mass
 from registry.queries.finding_sets import SetRequest, find_sets
-from registry.queries.keyed import Keying
+from registry.queries.keyed import NEGLIGIBLE, Keying
 from registry.queries.portions import genome_portions
 from registry.queries.scope import Region
 from registry.store.expressions import (
@@ -52,6 +52,11 @@ from registry.thresholds import DEFAULT_LEVEL, RANKED_LEVEL
 _ROWS_PER_PORTION = 2_000_000
 _HEAD = ("id", "result_id", "signal", "target", "level", "size", "stated_size", "lead")
 _FLAGS = ("reached", "purity", "discarded")
+
+
+def _factor(probability: Expression) -> Expression:
+    """Safe to multiply. The test comes before any join, which multiplies the rows."""
+    return real(sa.case((probability >= NEGLIGIBLE, probability), else_=0)).label("probability")
 
 
 @dataclass(frozen=True)
@@ -161,7 +166,9 @@ class SetPool:
         inside = set_member.c.mass_before < needed_mass(self.level)
 
         def stored(flag: Expression, *conditions: Expression) -> sa.Select[Any]:
-            rows = sa.select(set_member.c.set_id, flag.label("inside"), set_member.c.probability)
+            rows = sa.select(
+                set_member.c.set_id, flag.label("inside"), _factor(set_member.c.probability)
+            )
             keyed = self.keying.keyed(rows, set_member, set_member.c.set_id)
             return keyed.where(self.owns(set_member), *conditions)
 
@@ -186,12 +193,14 @@ class SetPool:
     def shares(self) -> sa.Subquery:
         """The signals' `set_id ordinal probability log_bf key orientation`."""
         rows = signal_probability
-        columns = (rows.c[name] for name in ("ordinal", "probability", "log_bf"))
+        columns = (rows.c.ordinal, _factor(rows.c.probability), rows.c.log_bf)
         own = sa.select(rows.c.signal_id.label("set_id"), *columns).where(self.owns(rows))
         parts = [self.keying.keyed(own, rows, rows.c.signal_id)]
         if (integers(self.sets["id"]) % SLOTS_PER_RESULT == PIP_SLOT).any():
             set_id = candidate.c.result_id * SLOTS_PER_RESULT + PIP_SLOT
-            pips = self.candidates(set_id, candidate.c.ordinal, candidate.c.pip, candidate.c.log_bf)
+            pips = self.candidates(
+                set_id, candidate.c.ordinal, _factor(candidate.c.pip), candidate.c.log_bf
+            )
             parts.append(pips.where(set_id.in_(sa.select(self._set_ids))))
         return sa.union_all(*parts).subquery()
 

@@ -30,7 +30,7 @@ _SETTINGS: dict[str, Any] = {
 _WRITING = {"storage_compatibility_version": "v1.2.0"}
 # Written blocks stay cached up to this, which by default is most of the machine's memory.
 _INSERT_MEMORY = f"{300 * max(2, os.cpu_count() or 1)}MB"
-_FEW_ROWS = 100_000
+_ROW_GROUP = 122_880
 _LONGEST_LIST = 200
 # Read-only alone would still allow COPY TO, read_csv and ATTACH.
 _SEALED = {"enable_external_access": False, "temp_directory": ""}
@@ -72,11 +72,11 @@ class DuckDBFile(Database):
 
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
         rows = pa.concat_tables(parts, promote_options="permissive")
-        if len(rows) < _FEW_ROWS * len(parts):
-            # DuckDB sets aside whole blocks for each part, however small.
-            rows = rows.combine_chunks()
-        if len(rows) > _FEW_ROWS:
+        if len(rows) > _ROW_GROUP:
             self.raw.execute(f"SET memory_limit = '{_INSERT_MEMORY}'")
+        # Each chunk starts a row group, and DuckDB would write those left short a second time.
+        starts = range(0, len(rows) or 1, _ROW_GROUP)
+        rows = pa.concat_tables(rows.slice(at, _ROW_GROUP).combine_chunks() for at in starts)
         # As a stream, which spares DuckDB the import of pyarrow.dataset and pandas.
         self.raw.from_arrow(rows.__arrow_c_stream__()).create_view("incoming")
         self.raw.execute(f'INSERT INTO "{table.name}" BY NAME SELECT * FROM incoming')
