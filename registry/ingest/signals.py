@@ -26,6 +26,7 @@ from registry.errors import bad_input
 from registry.ingest.candidates import Candidates
 from registry.ingest.refusals import Origin
 from registry.maths.credible_sets import Sets, member_rows, stands_at
+from registry.maths.ranking import ranked_in_groups
 from registry.records import Batch
 from registry.thresholds import DEFAULT_LEVEL, MAX_SIGNALS_PER_LOCUS
 
@@ -97,7 +98,9 @@ def reported_sets(batch: Batch, candidates: Candidates, content: Content) -> Set
     result, given = integers(sets["result"]), batch.reported_members
     members = _members(batch, candidates, given, place[integers(given["set"])], result)
     pip = floats(content.candidate["pip"])[members.candidate]
-    order = np.lexsort((-np.nan_to_num(pip), -np.nan_to_num(members.probability), members.owner))
+    offsets, order = offsets_of(members.owner, len(sets)), np.arange(len(pip))
+    for values in (pip, members.probability):
+        order = order[ranked_in_groups(np.nan_to_num(values[order]), offsets)[0]]
     stands_alone = booleans(pc.equal(content.result["default_target"], "reported"))[result]
     result_ids = integers(content.result["id"])[result]
     heads = pa.table(
@@ -114,7 +117,7 @@ def reported_sets(batch: Batch, candidates: Candidates, content: Content) -> Set
         }
     )
     ordinals = integers(candidates.table["ordinal"])[members.candidate[order]]
-    rows = member_rows(content, heads, offsets_of(members.owner, len(sets)), ordinals)
+    rows = member_rows(content, heads, offsets, ordinals)
     return Sets(heads, with_columns(rows, probability=nullable(members.probability[order])))
 
 

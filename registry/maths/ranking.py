@@ -33,7 +33,7 @@ def shortest_prefixes(
     floor = spare / np.maximum(np.diff(offsets), 1)
     rows = np.flatnonzero((probability >= floor[groups]) & (probability > 0))
     groups = groups[rows]
-    order, before = _ranked(probability[rows], offsets_of(groups, count))
+    order, before = ranked_in_groups(probability[rows], offsets_of(groups, count))
     rows = rows[order]
 
     ranked = probability[rows]
@@ -48,8 +48,8 @@ def shortest_prefixes(
     )
 
 
-def _ranked(probability: Floats, offsets: Integers) -> tuple[Integers, Floats]:
-    """Each group's order, and the running sum before each row.
+def ranked_in_groups(probability: Floats, offsets: Integers) -> tuple[Integers, Floats]:
+    """Each group's order, the highest first, and the running sum before each row.
 
     Groups of like size are padded into one matrix. One running sum over all groups would be
     simpler, but would let the last digits of a locus depend on the loci stored before it.

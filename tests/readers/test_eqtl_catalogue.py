@@ -3,7 +3,9 @@ import shutil
 import pytest
 from pytest import approx
 
+from registry import Registry
 from registry.errors import InputError
+from tests.helpers import records
 from tests.readers.tool_files import mass, pips, read, result, sample, sets, signals, write
 
 FOLDER = "eqtl-catalogue/qtd000584"
@@ -28,7 +30,7 @@ def factors(folder, rows):
 def test_sets_file():
     batch = read(sample(f"{FOLDER}/QTD000584.credible_sets.tsv"))
     found = {(row["trait"], row["number"]): row for row in sets(batch, 0.95)}
-    assert (len(batch.variants), len(batch.reported_members)) == (200, 185)
+    assert (len(batch.variants), sum(len(row["members"]) for row in found.values())) == (200, 185)
     assert (len(found), len(batch.results)) == (29, 11)
     for trait, size, total in (
         ("MAN1A2.9077.10.3..1", 1, 0.953988),
@@ -61,6 +63,9 @@ def test_a_variant_repeated_for_each_rsid_is_one_member(tmp_path):
     batch = read(write(tmp_path / "d.tsv", SETS + MEMBERS))
     assert sets(batch)[0]["members"] == {"chr1_100_A_G": 0.7, "chr1_200_C_T": 0.27}
     assert batch.variants["rsid"].to_pylist() == ["rs1", "rs2", "rs3"]
+    registry = Registry(tmp_path / "r.duckdb")
+    registry.import_results(tmp_path / "d.tsv", analysis="a", ancestry="EUR")
+    assert records(registry.sets(), "size", "members") == [(2, ["1:100:A:G", "1:200:C:T"])]
 
 
 def test_older_layout(tmp_path):

@@ -52,8 +52,8 @@ def _with_members(batch, table, members, key):
     ]
     for member in members.to_pylist():
         held = rows[member[key]]["members"]
-        assert ids[member["variant"]] not in held
-        held[ids[member["variant"]]] = member.get("probability")
+        value = member.get("probability")
+        assert held.setdefault(ids[member["variant"]], value) == value
     return rows
 
 

@@ -15,7 +15,6 @@ from registry.arrays import (
     Booleans,
     Floats,
     Integers,
-    factorise,
     floats,
     groups_of,
     integers,
@@ -45,7 +44,7 @@ def reported_sets(
 ) -> Tables:
     """A set for each positive number in each result; 0 and -1 mean no set.
 
-    `rows` has `line`, and may have `id` and the set's `purity` and `stated_size` beside each
+    `rows` has `line`, and may have the set's `purity` and `stated_size` beside each
     member. They are the batch's variants, unless `variant` says which those are.
     """
     result = np.zeros(len(rows), np.int64) if result is None else result
@@ -53,11 +52,6 @@ def reported_sets(
     keys = result[listed] * (numbers.max(initial=0) + 1) + numbers[listed]
     _, firsts, sets = np.unique(keys, return_index=True, return_inverse=True)
     firsts = listed[firsts]
-    distinct = np.arange(len(listed))
-    if "id" in rows.column_names:
-        # A member may be written once for each of its rsIDs.
-        _, distinct = factorise(pa.array(sets), rows["id"].take(listed))
-    members = listed[distinct]
     described = {"purity", "stated_size"} & set(rows.column_names)
     return {
         "reported_sets": _table(
@@ -69,10 +63,10 @@ def reported_sets(
         ),
         "reported_members": _table(
             "reported_members",
-            set=sets[distinct],
-            variant=members if variant is None else variant[members],
-            line=rows["line"].take(members),
-            **({} if probability is None else {"probability": probability.take(members)}),
+            set=sets,
+            variant=listed if variant is None else variant[listed],
+            line=rows["line"].take(listed),
+            **({} if probability is None else {"probability": probability.take(listed)}),
         ),
     }
 

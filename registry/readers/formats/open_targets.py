@@ -67,7 +67,7 @@ def _runs(source: Source) -> Sequence[Run]:
 
 def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
     blocks = (block for file in run for block in _blocks(file))
-    for piece in whole_results(run[0], blocks, ["part", "trait", "region"]):
+    for piece in whole_results(run[0], blocks, ["part", "trait", "region"], len(_FIELDS)):
         for name in _PARTS:
             sets = piece.rows.filter(pc.equal(piece.rows["part"], name))
             if len(sets):
