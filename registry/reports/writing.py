@@ -129,7 +129,10 @@ def write_figures(charts: dict[str, Any], output: Path, image_format: str | None
             raise RegistryError(f"Cannot make the folder {output}: {error.strerror}.") from None
     for done, (path, chart) in enumerate(zip(paths, charts.values(), strict=True)):
         progress.report("Drawing", done, len(paths))
-        spec = chart.to_dict(validate=False)
+        # Altair would walk through every value of every row.
+        bare = chart.copy(deep=False)
+        bare.datasets = {}
+        spec = bare.to_dict(validate=False) | {"datasets": chart.datasets}
         with replacing(path) as stream:
             if image_format == "svg":
                 stream.write(vl_convert.vegalite_to_svg(spec).encode())

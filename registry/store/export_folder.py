@@ -20,6 +20,7 @@ from registry.errors import ConflictError, InputError, StorageError
 from registry.store.database import arrow_schema
 from registry.store.schema import REVISION, metadata
 from registry.store.snapshot import HEAD_TABLES, Snapshot
+from registry.threads import in_threads
 
 MANIFEST = "manifest.json"
 _FORMAT = "registry export 1"
@@ -59,7 +60,7 @@ class Export:
 
     def fault(self, file: ExportedFile) -> str | None:
         try:
-            same = _sha256(self.folder / file.path) == file.sha256
+            same = hashlib.sha256((self.folder / file.path).read_bytes()).hexdigest() == file.sha256
         except OSError as error:
             return f"cannot be read ({error.strerror})"
         return None if same else "does not match its checksum"
@@ -108,13 +109,7 @@ def write_export(snapshot: Snapshot, folder: Path, release: str | None) -> Expor
     """The manifest is written last, so a folder that has one is whole."""
     with _filling(folder):
         files = [_write(folder, name, "all", None, rows) for name, rows in snapshot.heads.items()]
-        for done, name in enumerate(OWNERS):
-            written: Counter[int] = Counter()
-            for upload, rows in snapshot.parts(name, snapshot.ids("upload")):
-                progress.report("Exporting tables", done, len(OWNERS))
-                stem = f"{upload_prefix(upload)}{written[upload]:05}"
-                files.append(_write(folder, name, stem, upload, rows))
-                written[upload] += 1
+        files += in_threads(lambda part: _write(folder, *part), _content_parts(snapshot))
         # So that a reader learns the columns of a table that has no rows.
         for name in sorted(OWNERS.keys() - {file.table for file in files}):
             no_rows = arrow_schema(metadata.tables[name]).empty_table()
@@ -129,6 +124,15 @@ def write_export(snapshot: Snapshot, folder: Path, release: str | None) -> Expor
         }
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
     return Export(folder, REVISION, files)
+
+
+def _content_parts(snapshot: Snapshot) -> Iterator[tuple[str, str, int, pa.Table]]:
+    for done, name in enumerate(OWNERS):
+        written: Counter[int] = Counter()
+        for upload, rows in snapshot.parts(name, snapshot.ids("upload")):
+            progress.report("Exporting tables", done, len(OWNERS))
+            yield name, f"{upload_prefix(upload)}{written[upload]:05}", upload, rows
+            written[upload] += 1
 
 
 @contextmanager
@@ -159,14 +163,12 @@ def _write(folder: Path, table: str, stem: str, upload: int | None, rows: pa.Tab
 
     path = folder / table / f"{stem}.parquet"
     path.parent.mkdir(exist_ok=True)
-    with path.open("wb") as stream:
-        pq.write_table(rows, stream, row_group_size=_ROWS_PER_GROUP, compression="zstd")
-    return ExportedFile(table, path.name, upload, len(rows), path.stat().st_size, _sha256(path))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    stream = pa.BufferOutputStream()
+    pq.write_table(rows, stream, row_group_size=_ROWS_PER_GROUP, compression="zstd")
+    content = stream.getvalue()
+    path.write_bytes(content)
+    digest = hashlib.sha256(content).hexdigest()
+    return ExportedFile(table, path.name, upload, len(rows), len(content), digest)
 
 
 def _listing_digest(files: list[ExportedFile]) -> str:
