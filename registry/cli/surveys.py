@@ -18,7 +18,7 @@ _BINS = "analysis_a analysis_b pip_a pip_b variants"
 @command(
     "registry summary joint --against eur",
     brief="analysis loci signals median_size single_variant_sets pip_above_50 pip_above_90 "
-    "median_span_bp pip_above_95 left_out",
+    "pip_above_95 median_span_bp left_out",
     selection=True,
 )
 def summary(

@@ -58,7 +58,9 @@ def find_variant(scope: Scope, versions: Sequence[Version], written: str) -> pa.
     _warn_of_other_strand(asked, near.filter(~same))
     found = near.filter(same & np.isin(integers(near["upload_id"]), uploads))
     if not len(found):
-        raise NotFoundError(f"None of these analyses lists the variant {written}.")
+        raise NotFoundError(
+            f"Only other analyses list the variant {written}. `registry variant` shows which."
+        )
     return found
 
 
