@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 
 from registry.readers.files.source import Source
 
@@ -26,34 +27,33 @@ def folded(header: str) -> str:
 
 
 def find_header(source: Source, fits: Callable[[frozenset[str]], bool]) -> Header | None:
-    fitting: dict[int, Header] = {}
-    for header in _candidates(source):
-        if header.line not in fitting and fits(header.names):
-            fitting[header.line] = header
-    if not fitting:
-        return None
-    # A title such as "PIP of each variant" can fit too, but no rows of its width follow it.
-    chosen, *later = fitting.values()
-    for header in later:
-        between = _rows(source, chosen, header.line - 1)
-        if header.names == chosen.names or any(_is_data(row, chosen) for _, row in between):
-            break
-        chosen = header
-    return _with_unnamed_column(source, chosen)
-
-
-@lru_cache(maxsize=8)
-def _candidates(source: Source) -> list[Header]:
-    found = []
-    for number, line in enumerate(source.head[:_SEARCH_LINES], 1):
-        if "\0" in line or not re.search("[A-Za-z]", line):
+    chosen = None
+    for header in chain.from_iterable(map(_readings, range(1, _SEARCH_LINES + 1), source.head)):
+        if chosen and header.line == chosen.line:
             continue
-        separators = [mark for mark in _SEPARATORS if mark in line.strip(" ")]
-        for separator in separators or ["\t"]:
-            cells = _split(line, separator)
-            if separator == " " and cells[0] == "#":
-                del cells[0]
-            found.append(Header(number, separator, cells, frozenset(map(folded, cells))))
+        # A title such as "PIP of each variant" can fit too, but no rows of its width follow it.
+        if chosen and any(
+            _is_data(row, chosen) for _, row in _rows(source, chosen, header.line - 1)
+        ):
+            break
+        if fits(header.names):
+            if chosen and header.names == chosen.names:
+                break
+            chosen = header
+    return chosen and _with_unnamed_column(source, chosen)
+
+
+# Each format asks about the same lines.
+@lru_cache(maxsize=4 * _SEARCH_LINES)
+def _readings(number: int, line: str) -> list[Header]:
+    if "\0" in line or not re.search("[A-Za-z]", line):
+        return []
+    found = []
+    for separator in [mark for mark in _SEPARATORS if mark in line.strip(" ")] or ["\t"]:
+        cells = _split(line, separator)
+        if separator == " " and cells[0] == "#":
+            del cells[0]
+        found.append(Header(number, separator, cells, frozenset(map(folded, cells))))
     return found
 
 
