@@ -227,3 +227,11 @@ def test_an_empty_registry_and_bad_priors(registry):
     assert registry.summary().empty
     with pytest.raises(RegistryError, match="--p12 is 0"):
         registry.overlaps(p12=0)
+
+
+def test_an_unreached_set_keeps_its_least_members_beyond_the_stored_ranks(registry):
+    for name in "ab":
+        store(registry, name, signal_table({"1:1:A:G": 0.9, "1:2:A:G": 1e-200}))
+    found = registry.overlaps(level=0.999)
+    assert records(found, "size_a", "size_b", "n_shared") == [(2, 2, 2)]
+    assert list(found.clpp) == [0.9 * 0.9]

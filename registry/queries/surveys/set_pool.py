@@ -1,6 +1,6 @@
 """The default sets of many results at one level, with their members left in the database."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -190,16 +190,16 @@ class SetPool:
             parts.append(sa.select(set_id, sa.true(), real(None), *variant))
         return sa.union_all(*parts).subquery()
 
-    def shares(self) -> sa.Subquery:
+    def shares(self, value: Callable[[Expression], Expression] = _factor) -> sa.Subquery:
         """The signals' `set_id ordinal probability log_bf key orientation`."""
         rows = signal_probability
-        columns = (rows.c.ordinal, _factor(rows.c.probability), rows.c.log_bf)
+        columns = (rows.c.ordinal, value(rows.c.probability), rows.c.log_bf)
         own = sa.select(rows.c.signal_id.label("set_id"), *columns).where(self.owns(rows))
         parts = [self.keying.keyed(own, rows, rows.c.signal_id)]
         if (integers(self.sets["id"]) % SLOTS_PER_RESULT == PIP_SLOT).any():
             set_id = candidate.c.result_id * SLOTS_PER_RESULT + PIP_SLOT
             pips = self.candidates(
-                set_id, candidate.c.ordinal, _factor(candidate.c.pip), candidate.c.log_bf
+                set_id, candidate.c.ordinal, value(candidate.c.pip), candidate.c.log_bf
             )
             parts.append(pips.where(set_id.in_(sa.select(self._set_ids))))
         return sa.union_all(*parts).subquery()
@@ -227,7 +227,8 @@ class SetPool:
 
     def _ranked_anew(self) -> sa.Select[Any]:
         """As `shortest_prefixes`, for levels beyond the stored ranks."""
-        rows = self.shares()
+        # An unreached set holds every variant that has any probability, however little.
+        rows = self.shares(lambda probability: probability)
         before = sa.func.sum(rows.c.probability).over(
             partition_by=rows.c.set_id,
             order_by=(rows.c.probability.desc(), rows.c.ordinal),

@@ -44,8 +44,8 @@ def reported_sets(
 ) -> Tables:
     """A set for each positive number in each result; 0 and -1 mean no set.
 
-    `rows` has `line`, and may have the set's `purity` and `stated_size` beside each
-    member. They are the batch's variants, unless `variant` says which those are.
+    `rows` has `line`, and may have the set's `purity` and `stated_size` beside each member.
+    They are the batch's variants, unless `variant` says which those are.
     """
     result = np.zeros(len(rows), np.int64) if result is None else result
     listed = np.flatnonzero(numbers > 0)
