@@ -60,7 +60,8 @@ class Export:
 
     def fault(self, file: ExportedFile) -> str | None:
         try:
-            same = hashlib.sha256((self.folder / file.path).read_bytes()).hexdigest() == file.sha256
+            with (self.folder / file.path).open("rb") as stream:
+                same = hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
         except OSError as error:
             return f"cannot be read ({error.strerror})"
         return None if same else "does not match its checksum"

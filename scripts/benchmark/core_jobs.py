@@ -43,6 +43,11 @@ def half(bench: Bench, times: int = 1) -> Shape:
     return Shape(bench.sized(1000) * times, 3000)
 
 
+def three_signals(bench: Bench) -> Shape:
+    """As many rows as `half`."""
+    return Shape(bench.sized(333), 3000, 3)
+
+
 def importing(bench: Bench) -> None:
     shape = whole(bench)
     table, db = bench.table(shape), bench.fresh("import.duckdb")
@@ -80,7 +85,7 @@ def shifts(bench: Bench) -> None:
 def compare(bench: Bench) -> None:
     for name, shape in (
         ("one signal", half(bench)),
-        ("three signals", Shape(bench.sized(333), 3000, 3)),
+        ("three signals", three_signals(bench)),
     ):
         registry = Registry(bench.registry(shape, 2))
         files = [polars_peers.to_parquet(bench.table(shape, n)) for n in (0, 1)]
@@ -99,20 +104,20 @@ def compare(bench: Bench) -> None:
 
 
 def disk(bench: Bench) -> None:
-    for name, shape in (("PIPs", half(bench)), ("three signals", Shape(bench.sized(333), 3000, 3))):
+    for name, shape in (("PIPs", half(bench)), ("three signals", three_signals(bench))):
         db = bench.registry(shape, 2)
         counts = "select (select count(*) from pips) + (select count(*) from signal_probability) n"
         stored = int(Registry(db).sql(counts).n[0])
         size = db.stat().st_size
         at_most(f"disk per probability, {name}", f"{size / 1e6:.0f} MB", size / stored, 30, "bytes")
-    with_factors = bench.fresh("factors.duckdb")
+    shape, with_factors = three_signals(bench), bench.fresh("factors.duckdb")
     for analysis in (0, 1):
         table, rows = bench.folder / "factors.tsv", pl.concat(simulate(shape, analysis))
         columns = ("locus", "signal", "variant", "probability", "log_bf")
         rows.select(columns).write_csv(table, separator="\t")
         bench.store(with_factors, [table], f"a{analysis}")
     factors = int(Registry(with_factors).sql("select count(log_bf) n from signal_probability").n[0])
-    more = with_factors.stat().st_size - size
+    more = with_factors.stat().st_size - bench.registry(shape, 2).stat().st_size
     at_most("disk per Bayes factor", f"{more / 1e6:.0f} MB more", more / factors, 8, "bytes")
 
 

@@ -27,10 +27,15 @@ def factors(folder, rows):
     return write(folder / "d.lbf_variable.txt", FACTORS + "\n".join(rows))
 
 
-def test_sets_file():
-    batch = read(sample(f"{FOLDER}/QTD000584.credible_sets.tsv"))
+def test_sets_file(tmp_path):
+    path, registry = (
+        sample(f"{FOLDER}/QTD000584.credible_sets.tsv"),
+        Registry(tmp_path / "r.duckdb"),
+    )
+    batch = read(path)
+    registry.import_results(path, analysis="a", ancestry="EUR")
     found = {(row["trait"], row["number"]): row for row in sets(batch, 0.95)}
-    assert (len(batch.variants), sum(len(row["members"]) for row in found.values())) == (200, 185)
+    assert (len(batch.variants), registry.sets()["size"].sum()) == (200, 185)
     assert (len(found), len(batch.results)) == (29, 11)
     for trait, size, total in (
         ("MAN1A2.9077.10.3..1", 1, 0.953988),

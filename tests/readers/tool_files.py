@@ -50,6 +50,10 @@ def _with_members(batch, table, members, key):
         {**row, "trait": results[row["result"]].get("trait"), "members": {}}
         for row in table.to_pylist()
     ]
+    # A member may come again only under another of its rsIDs.
+    names = [(row["id"], row.get("rsid")) for row in batch.variants.to_pylist()]
+    listed = [(member[key], names[member["variant"]]) for member in members.to_pylist()]
+    assert len(set(listed)) == len(listed)
     for member in members.to_pylist():
         held = rows[member[key]]["members"]
         value = member.get("probability")

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Integers, booleans, column, integers, is_among, with_columns
+from registry.queries.keyed import NEGLIGIBLE
 from registry.queries.surveys.set_pool import SetPool
 from registry.store.expressions import Expression, among, real, result_of
 from registry.store.schema import candidate, signal
@@ -26,10 +27,10 @@ def overlapping_pairs(pool: SetPool, seeds: SetPool | None) -> pa.Table:
     mass_b`, and the arguments of `hypotheses` if any Bayes factors are proper.
     """
     whole = pool.wholly_ranked
-    members = pool.members(all_ranked=bool(len(whole)))
+    members = _multipliable(pool.members(all_ranked=bool(len(whole))))
     # As a CTE it is read once for both sides.
-    b = members if seeds else sa.select(members).cte()
-    a = seeds.members(all_ranked=bool(len(whole))) if seeds else b.alias()
+    b = members.subquery() if seeds else members.cte()
+    a = _multipliable(seeds.members(all_ranked=bool(len(whole)))).subquery() if seeds else b.alias()
     once = a.c.set_id < b.c.set_id
     if seeds:
         once = sa.or_(once, ~among(result_of(b.c.set_id), integers(seeds.results["id"])))
@@ -64,6 +65,13 @@ def overlapping_pairs(pool: SetPool, seeds: SetPool | None) -> pa.Table:
     return with_columns(found.drop_columns([f"ranked_{name}" for name in early]), **sums)
 
 
+def _multipliable(rows: sa.Subquery) -> sa.Select[Any]:
+    """With 0 for a negligible probability. That is quicker to test before a join than after."""
+    given = rows.c.probability
+    floored = real(sa.case((given >= NEGLIGIBLE, given), else_=0)).label("probability")
+    return sa.select(*(floored if own is given else own for own in rows.c))
+
+
 def _sums(a: sa.FromClause, b: sa.FromClause) -> dict[str, Expression]:
     product = a.c.probability * b.c.probability
     return {"similarity": sa.func.sum(sa.func.sqrt(product)), "clpp": sa.func.sum(product)}
@@ -71,7 +79,8 @@ def _sums(a: sa.FromClause, b: sa.FromClause) -> dict[str, Expression]:
 
 def _signal_sums(pool: SetPool, pairs: sa.CTE) -> sa.Select[Any]:
     with_bayes_factors = bool(pc.any(pool.sets["proper_bf"]).as_py())
-    a, b = (_scaled(pool) if with_bayes_factors else pool.shares() for _ in "ab")
+    sides = (_scaled(pool) if with_bayes_factors else pool.shares() for _ in "ab")
+    a, b = (_multipliable(rows).subquery() for rows in sides)
     sums = _sums(a, b)
     sums |= {"mass_a": sa.func.sum(a.c.probability), "mass_b": sa.func.sum(b.c.probability)}
     if with_bayes_factors:

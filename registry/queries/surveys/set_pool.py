@@ -1,6 +1,6 @@
 """The default sets of many results at one level, with their members left in the database."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -27,7 +27,7 @@ from registry.content import LOCUS_WIDE_SLOT, OWNERS, PIP_SLOT, RANKED_TARGETS, 
 from registry.maths.credible_sets import Sets, stands_at
 from registry.maths.ranking import needed_mass
 from registry.queries.finding_sets import SetRequest, find_sets
-from registry.queries.keyed import NEGLIGIBLE, Keying
+from registry.queries.keyed import Keying
 from registry.queries.portions import genome_portions
 from registry.queries.scope import Region
 from registry.store.expressions import (
@@ -52,11 +52,6 @@ from registry.thresholds import DEFAULT_LEVEL, RANKED_LEVEL
 _ROWS_PER_PORTION = 2_000_000
 _HEAD = ("id", "result_id", "signal", "target", "level", "size", "stated_size", "lead")
 _FLAGS = ("reached", "purity", "discarded")
-
-
-def _factor(probability: Expression) -> Expression:
-    """Safe to multiply. The test comes before any join, which multiplies the rows."""
-    return real(sa.case((probability >= NEGLIGIBLE, probability), else_=0)).label("probability")
 
 
 @dataclass(frozen=True)
@@ -166,9 +161,7 @@ class SetPool:
         inside = set_member.c.mass_before < needed_mass(self.level)
 
         def stored(flag: Expression, *conditions: Expression) -> sa.Select[Any]:
-            rows = sa.select(
-                set_member.c.set_id, flag.label("inside"), _factor(set_member.c.probability)
-            )
+            rows = sa.select(set_member.c.set_id, flag.label("inside"), set_member.c.probability)
             keyed = self.keying.keyed(rows, set_member, set_member.c.set_id)
             return keyed.where(self.owns(set_member), *conditions)
 
@@ -190,17 +183,15 @@ class SetPool:
             parts.append(sa.select(set_id, sa.true(), real(None), *variant))
         return sa.union_all(*parts).subquery()
 
-    def shares(self, value: Callable[[Expression], Expression] = _factor) -> sa.Subquery:
+    def shares(self) -> sa.Subquery:
         """The signals' `set_id ordinal probability log_bf key orientation`."""
         rows = signal_probability
-        columns = (rows.c.ordinal, value(rows.c.probability), rows.c.log_bf)
+        columns = (rows.c[name] for name in ("ordinal", "probability", "log_bf"))
         own = sa.select(rows.c.signal_id.label("set_id"), *columns).where(self.owns(rows))
         parts = [self.keying.keyed(own, rows, rows.c.signal_id)]
         if (integers(self.sets["id"]) % SLOTS_PER_RESULT == PIP_SLOT).any():
             set_id = candidate.c.result_id * SLOTS_PER_RESULT + PIP_SLOT
-            pips = self.candidates(
-                set_id, candidate.c.ordinal, value(candidate.c.pip), candidate.c.log_bf
-            )
+            pips = self.candidates(set_id, candidate.c.ordinal, candidate.c.pip, candidate.c.log_bf)
             parts.append(pips.where(set_id.in_(sa.select(self._set_ids))))
         return sa.union_all(*parts).subquery()
 
@@ -227,8 +218,7 @@ class SetPool:
 
     def _ranked_anew(self) -> sa.Select[Any]:
         """As `shortest_prefixes`, for levels beyond the stored ranks."""
-        # An unreached set holds every variant that has any probability, however little.
-        rows = self.shares(lambda probability: probability)
+        rows = self.shares()
         before = sa.func.sum(rows.c.probability).over(
             partition_by=rows.c.set_id,
             order_by=(rows.c.probability.desc(), rows.c.ordinal),
