@@ -2,16 +2,27 @@
 
 import difflib
 import re
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+from registry.phrases import Spelling, command, in_python, parameters_in, spelled
+
 
 class RegistryError(Exception):
-    """A refusal, with its cause and the next step."""
+    """A refusal, with its cause and the next step. `str` spells its parameters as Python does."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(without_passwords(message))
+        super().__init__(without_passwords(spelled(message, in_python)))
+        # With the marks of `registry.phrases`. Use this to put one error inside another.
+        self.message = message
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of the parameters that it concerns."""
+        return parameters_in(self.message)
+
+    def spelled(self, spelling: Spelling) -> str:
+        return without_passwords(spelled(self.message, spelling))
 
 
 class InputError(RegistryError):
@@ -33,22 +44,24 @@ class StorageError(RegistryError):
 class UnknownOutcomeError(StorageError):
     """A write that failed as it was being committed, and so may have been stored whole."""
 
-    def __str__(self) -> str:
-        advice = "The change is all there or all absent: `registry history` shows which."
-        return f"{super().__str__()} {advice}"
+    @classmethod
+    def of(cls, cause: str) -> "UnknownOutcomeError":
+        return cls(
+            f"{cause} The change is all there or all absent: {command('history')} shows which."
+        )
 
 
 class RegistryWarning(UserWarning):
-    """A doubt about a result that is still given."""
+    """A doubt about an answer that is still given."""
+
+    def __init__(self, text: str, kind: str = "", analyses: tuple[str, ...] = ()) -> None:
+        super().__init__(text)
+        self.kind, self.analyses = kind, analyses
 
 
 def without_passwords(message: str) -> str:
     """A server's URL that is given in the wrong place comes back in the message."""
     return re.sub(r"(:/+[^\s:/@]*:)\S*(?=@)|(\bpassword=)\S+", r"\1\2***", message)
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, RegistryWarning, stacklevel=2)
 
 
 def bad_input(file: str | Path, line: int | None, problem: str) -> InputError:

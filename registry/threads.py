@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 import pyarrow as pa
@@ -16,7 +17,7 @@ def in_threads(work: Callable[[_Job], _Outcome], jobs: Iterable[_Job]) -> Iterat
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         pending: deque[Future[_Outcome]] = deque()
         for job in jobs:
-            pending.append(pool.submit(work, job))
+            pending.append(pool.submit(copy_context().run, work, job))
             if len(pending) > pa.cpu_count():
                 yield pending.popleft().result()
         while pending:

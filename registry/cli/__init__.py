@@ -1,8 +1,6 @@
 """The command line. It only translates, and imports a service when its command runs."""
 
-import gc
 import importlib
-import sys
 
 from registry.cli.commands import SECTIONS, app
 
@@ -11,10 +9,4 @@ for _section in SECTIONS:
 
 
 def main() -> None:
-    # A command is short and its objects live to its end, so collecting them is wasted time.
-    gc.set_threshold(200_000)
-    try:
-        app(prog_name="registry")
-    finally:
-        gc.freeze()
-        sys.stdout.flush()
+    app(prog_name="registry")

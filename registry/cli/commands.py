@@ -7,23 +7,28 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 from typer.core import TyperGroup
 
-from registry.cli.console import reporting
+from registry.cli.console import Console
 from registry.cli.options import OUTPUT, SELECTION, STORAGE, Format
 from registry.errors import without_passwords
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from registry.services.answers import Answer, Selection
+
 
 # The modules of this package that hold commands, and their headings in the help, in order.
 SECTIONS = {
     "importing": "Storing",
-    "comparing": "Listing and comparing",
+    "listing": "Listing",
+    "sql": "Listing",
+    "comparing": "Comparing",
+    "shifts": "Comparing",
     "reports": "Reports",
     "surveys": "Across the registry",
     "posteriors": "Configurations and priors",
@@ -33,8 +38,8 @@ SECTIONS = {
 
 class _Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for section, names in _NAMES.items():
-            with formatter.section(SECTIONS[section]):
+        for heading, names in _NAMES.items():
+            with formatter.section(heading):
                 formatter.write_dl([(n, self.commands[n].short_help) for n in names])
 
     def invoke(self, ctx: Any) -> Any:
@@ -58,8 +63,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
+_Rows = TypeVar("_Rows")
 Handler = Callable[..., Any]
-_NAMES: dict[str, list[str]] = {section: [] for section in SECTIONS}
+_NAMES: dict[str, list[str]] = {heading: [] for heading in SECTIONS.values()}
 _PIPED_WIDTH = 100
 
 
@@ -67,16 +73,24 @@ _PIPED_WIDTH = 100
 class Call:
     """The shared options of one invocation."""
 
+    console: Console
     db: str | None = None
     format: Format | None = None
     output: Path | None = None
-    selection: dict[str, Any] = field(default_factory=dict)
+    filters: dict[str, Any] = field(default_factory=dict)
     brief: Sequence[str] = ()  # the columns of a terminal table, the most needed first
 
-    def ask(self, service: Handler, *args: Any, **kwargs: Any) -> "pa.Table":
-        from registry.queries.asking import ask
+    @property
+    def selection(self) -> "Selection":
+        from registry.services.answers import Selection
 
-        return ask(self.db, service, *args, **kwargs, **self.selection)
+        return Selection(self.db, **self.filters)
+
+    def rows(self, answer: "Answer[_Rows]") -> _Rows:
+        """An answer's rows, once its notes are on stderr."""
+        for note in answer.notes:
+            self.console.say(f"Warning: {note.spelled(self.console.spell)}")
+        return answer.rows
 
     def show(self, table: "pa.Table") -> None:
         from registry.output.files import replacing, write_table
@@ -107,7 +121,7 @@ def command(
     rows: bool = True,
     after_refusal: str = "",
 ) -> Callable[[Handler], Handler]:
-    """The handler takes a `Call` and then its own options, and returns a table or None.
+    """The handler takes a `Call` and then its own options, and returns an `Answer` or None.
 
     `selection` adds the filters of every query; `rows` adds --format and -o.
     """
@@ -120,14 +134,13 @@ def command(
         def run(**given: Any) -> None:
             common = {option: given.pop(option) for option in shared}
             filters = {option: common.pop(option) for option in SELECTION if selection}
-            call = Call(**common, selection=filters, brief=brief.split())
+            call = Call(Console(common.get("db")), **common, filters=filters, brief=brief.split())
             call.format_name()
-            _keep_pandas_out()
-            with reporting(after_refusal):
-                table = handler(call, **given)
-            if table is not None:
-                with reporting():
-                    call.show(table)
+            with call.console.reporting(after_refusal):
+                answer = handler(call, **given)
+            if answer is not None:
+                with call.console.reporting():
+                    call.show(call.rows(answer))
 
         own = list(inspect.signature(handler).parameters.values())[1:]
         added = [
@@ -140,24 +153,7 @@ def command(
         text = inspect.getdoc(handler) or ""
         summary = re.split(r"(?<=\.)\s", text)[0]
         app.command(name or handler.__name__, help=text, short_help=summary, epilog=epilog)(run)
-        _NAMES[handler.__module__.rpartition(".")[2]].append(name or handler.__name__)
+        _NAMES[SECTIONS[handler.__module__.rpartition(".")[2]]].append(name or handler.__name__)
         return handler
 
     return register
-
-
-class _NoPandas:
-    @staticmethod
-    def find_spec(name: str, *_: Any) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
-def _keep_pandas_out() -> None:
-    """PyArrow imports pandas, which takes half a second, just to see whether a value is a Series.
-    It looks only once, so let that one look fail."""
-    import pyarrow as pa
-
-    sys.meta_path.insert(0, _NoPandas)
-    pa.array([0])
-    sys.meta_path.remove(_NoPandas)

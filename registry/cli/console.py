@@ -2,15 +2,15 @@
 
 import sys
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
 
 import typer
 
 from registry import progress
-from registry.errors import RegistryError, RegistryWarning, UnknownOutcomeError, without_passwords
+from registry.cli.spelling import in_shell
+from registry.errors import RegistryError, UnknownOutcomeError, without_passwords
 
 _QUIET_SECONDS = 0.7
 _SECONDS_BETWEEN_LOG_LINES = 10.0
@@ -18,7 +18,8 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Console:
-    def __init__(self) -> None:
+    def __init__(self, db: str | None) -> None:
+        self.spell = partial(in_shell, db=db)
         self._live = sys.stderr.isatty()
         self._due = time.monotonic() + (
             _QUIET_SECONDS if self._live else _SECONDS_BETWEEN_LOG_LINES
@@ -50,34 +51,25 @@ class Console:
             self._said.add(message)
             print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
-
-@contextmanager
-def reporting(after_refusal: str = "") -> Iterator[None]:
-    """A refusal becomes a message and exit code 1."""
-    console = Console()
-
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        console.say(f"Warning: {message}")
-
-    token = progress.listener.set(console.progress)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", RegistryWarning)
-            warnings.showwarning = show
+    @contextmanager
+    def reporting(self, after_refusal: str = "") -> Iterator[None]:
+        """A refusal becomes a message and exit code 1."""
+        token = progress.listener.set(self.progress)
+        try:
             yield
-    except RegistryError as error:
-        gap = "\n" if "\n" in str(error) else " "
-        after = "" if isinstance(error, UnknownOutcomeError) else after_refusal
-        console.say(f"Error: {error}{gap}{after}".rstrip())
-        raise typer.Exit(1) from None
-    except KeyboardInterrupt:
-        console.say("Interrupted. A change is stored whole or not at all.")
-        raise typer.Exit(130) from None
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        console.say(f"Error: {without_passwords(str(error))}")
-        raise typer.Exit(1) from None
-    finally:
-        console.clear()
-        progress.listener.reset(token)
+        except RegistryError as error:
+            gap = "\n" if "\n" in error.message else " "
+            after = "" if isinstance(error, UnknownOutcomeError) else after_refusal
+            self.say(f"Error: {error.spelled(self.spell)}{gap}{after}".rstrip())
+            raise typer.Exit(1) from None
+        except KeyboardInterrupt:
+            self.say("Interrupted. A change is stored whole or not at all.")
+            raise typer.Exit(130) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            self.say(f"Error: {without_passwords(str(error))}")
+            raise typer.Exit(1) from None
+        finally:
+            self.clear()
+            progress.listener.reset(token)

@@ -51,12 +51,17 @@ def import_results(
     manifest: Annotated[Path | None, Option(help="A table of files and their options.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check, and store nothing.")] = False,
     append: Annotated[bool, Option("--append", help="Add new loci to the analysis.")] = False,
-    replace: Annotated[bool, Option("--replace", help="Store a new version of it.")] = False,
+    update: Annotated[
+        bool, Option("--update", help="Replace the loci given, add new ones, and keep the rest.")
+    ] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Store these files in place of all its loci.")
+    ] = False,
 ) -> Any:
     """Store results as an analysis, all or nothing. The format is recognised by content."""
     options = {name: value for name, value in locals().items() if name not in ("call", "files")}
     if not manifest and not (files and analysis):
         raise BadParameter("give FILES and --analysis, or --manifest.")
-    from registry.curation.importing import import_results
+    from registry.services.curation.importing import import_results
 
     return import_results(call.db, files or [], **options)

@@ -60,14 +60,17 @@ OUTPUT = {
     ],
     "output": Annotated[Path | None, Option("--output", "-o", help="Write to this file.")],
 }
+Repeatable = list[str] | None
 SELECTION = {
-    "locus": Annotated[str | None, Option(help="A locus name, or a region: chr1:1000-2000.")],
-    "ancestry": Annotated[
-        str | None, Option(help="Only analyses of this ancestry: EUR, or EUR,AFR.")
+    "locus": Annotated[
+        Repeatable, Option(help="A locus name, or a region: chr1:1000-2000. Repeatable.")
     ],
-    "trait": Annotated[str | None, Option(help="Only this trait.")],
-    "study": Annotated[str | None, Option(help="Only analyses of this study.")],
-    "method": Annotated[str | None, Option(help="Only analyses by this method.")],
+    "ancestry": Annotated[
+        Repeatable, Option(help="Only analyses of this ancestry: EUR, or EUR,AFR. Repeatable.")
+    ],
+    "trait": Annotated[Repeatable, Option(help="Only this trait. Repeatable.")],
+    "study": Annotated[Repeatable, Option(help="Only analyses of this study. Repeatable.")],
+    "method": Annotated[Repeatable, Option(help="Only analyses by this method. Repeatable.")],
     "release": Annotated[str | None, Option(help="Answer from this release.")],
     "genes": Annotated[Path | None, Option(help="A BED or GTF file: name the nearest gene.")],
 }

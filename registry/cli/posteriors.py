@@ -36,9 +36,9 @@ def coverage(
     variants: Annotated[list[str], Argument(help="The members: rsIDs, coordinates or other IDs.")],
 ) -> Any:
     """Give the probability that a set of your own holds a causal variant, or all of them."""
-    from registry.queries.posteriors.coverage import coverage
+    from registry.services.posteriors import coverage
 
-    return call.ask(coverage, analysis, variants)
+    return coverage(call.selection, analysis, variants)
 
 
 @command(
@@ -51,7 +51,7 @@ def prior(
     candidates: Annotated[int, Option(help="The number of variants at the locus.")],
 ) -> Any:
     """Show what a prior gives to each causal count, and to each configuration."""
-    from registry.queries.posteriors.counts import prior
+    from registry.services.posteriors import prior
 
     return prior(spec, candidates)
 
@@ -63,9 +63,9 @@ def prior(
 )
 def counts(call: Call, analysis: Analysis) -> Any:
     """Give the prior and posterior of the number of causal variants."""
-    from registry.queries.posteriors.counts import counts
+    from registry.services.posteriors import counts
 
-    return call.ask(counts, analysis)
+    return counts(call.selection, analysis)
 
 
 @command(
@@ -80,9 +80,9 @@ def configurations(
     min_probability: Annotated[float, Option(help="Leave out those under this.")] = 0.0,
 ) -> Any:
     """List the sets of variants that may be causal together, the most probable first."""
-    from registry.queries.posteriors.configurations import configurations
+    from registry.services.posteriors import configurations
 
-    return call.ask(configurations, analysis, top=top, min_probability=min_probability)
+    return configurations(call.selection, analysis, top=top, min_probability=min_probability)
 
 
 @command(
@@ -103,9 +103,9 @@ def odds(
     """Split the odds between two configurations into prior odds and Bayes factor."""
     if (counts is None) == (a is None) or (a is None) != (b is None):
         raise BadParameter("give two configurations, or --counts.")
-    from registry.queries.posteriors.odds import odds
+    from registry.services.posteriors import odds
 
-    return call.ask(odds, analysis, a, b, counts=counts)
+    return odds(call.selection, analysis, a, b, counts=counts)
 
 
 @command(
@@ -125,10 +125,10 @@ def reweight(
     replace: Annotated[bool, Option("--replace", help="Store a new version of NAME.")] = False,
 ) -> Any:
     """Store an analysis's results under another prior, as a new analysis."""
-    from registry.curation.reweighting import reweight
+    from registry.services.curation.reweighting import reweight
 
     return reweight(
-        call.db,
+        call.selection,
         analysis,
         prior,
         as_,
@@ -136,7 +136,6 @@ def reweight(
         configuration_prior=configuration_prior,
         keep_weights=keep_weights,
         replace=replace,
-        **call.selection,
     )
 
 
@@ -160,10 +159,10 @@ def sensitivity(
     min_pip: MinPip = DEFAULT_MIN_PIP,
 ) -> Any:
     """Show the PIPs, counts or sets under each of several priors. Nothing is stored."""
-    from registry.queries.posteriors.sensitivity import sensitivity
+    from registry.services.posteriors import sensitivity
 
-    return call.ask(
-        sensitivity,
+    return sensitivity(
+        call.selection,
         analysis,
         [*(prior or []), *(further or [])],
         show=show.value,

@@ -32,10 +32,10 @@ def report(
     shared_candidates: SharedCandidates = False,
 ) -> None:
     """Write a comparison as one offline page, as Markdown, or as supplementary tables."""
-    from registry.reports.writing import report
+    from registry.services.reports import report
 
-    options = _options(call, level, target, shared_candidates)
-    _name_files([report(call.db, analyses, output=output, **options)])
+    options = _options(level, target, shared_candidates)
+    _name_files([call.rows(report(call.selection, analyses, output=output, **options))])
 
 
 @command(
@@ -62,10 +62,10 @@ def plot(
     shared_candidates: SharedCandidates = False,
 ) -> None:
     """Write each figure of the report as SVG, PNG or PDF."""
-    from registry.reports.writing import plot, write_figures
+    from registry.services.reports import plot, write_figures
 
-    options = _options(call, level, target, shared_candidates)
-    charts = plot(call.db, analyses, figure=figure or [], **options)
+    options = _options(level, target, shared_candidates)
+    charts = call.rows(plot(call.selection, analyses, figure=figure or [], **options))
     _name_files(write_figures(charts, output, format and format.value))
 
 
@@ -94,7 +94,7 @@ def demo(
     from registry.output.terminal import printable
 
     db = db or DEMO_LOCATION
-    compared = run_demo(db, output)
+    compared = call.rows(run_demo(db, output))
     echo("A simulated study of three ancestries: 95% credible sets, the joint fit against each.")
     echo("The joint fit includes their samples, so agreement is not independent evidence.\n")
     call.show(compared)
@@ -112,9 +112,9 @@ def demo(
         echo(f"  registry {example} --db {where}")
 
 
-def _options(call: Call, level: float, target: Any, shared_candidates: bool) -> dict[str, Any]:
+def _options(level: float, target: Any, shared_candidates: bool) -> dict[str, Any]:
     chosen = {"level": level, "target": target and target.value}
-    return {**chosen, "shared_candidates": shared_candidates, **call.selection}
+    return {**chosen, "shared_candidates": shared_candidates}
 
 
 def _name_files(paths: list[Path]) -> None:

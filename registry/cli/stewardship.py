@@ -28,7 +28,7 @@ _HISTORY = "analysis version action stored_by stored_at reason changes releases 
 @command("registry init --db postgresql://keeper@db.example.org/finemap")
 def init(call: Call) -> Any:
     """Make an empty registry, in a file or in an existing database of a server."""
-    from registry.curation.upgrading import init
+    from registry.services.curation.upgrading import init
 
     return init(call.db)
 
@@ -40,7 +40,7 @@ def grant(
     role: Annotated[Role | None, Argument(help="`none` takes the role away.")] = None,
 ) -> Any:
     """Give a server's user a role, and list everyone's."""
-    from registry.curation.granting import grant
+    from registry.services.curation.granting import grant
 
     return grant(call.db, user, role and role.value)
 
@@ -48,7 +48,7 @@ def grant(
 @command("registry upgrade --db consortium.duckdb")
 def upgrade(call: Call) -> Any:
     """Migrate a registry to this software's schema. A file is first copied aside."""
-    from registry.curation.upgrading import upgrade
+    from registry.services.curation.upgrading import upgrade
 
     return upgrade(call.db)
 
@@ -56,9 +56,9 @@ def upgrade(call: Call) -> Any:
 @command("registry history eur", brief=_HISTORY)
 def history(call: Call, analyses: Analyses = None) -> Any:
     """Show who did what and when, in UTC."""
-    from registry.queries.auditing.history import history
+    from registry.services.history import history
 
-    return call.ask(history, analyses or [])
+    return history(call.db, analyses or [])
 
 
 @command('registry withdraw eur --reason "wrong LD panel"', brief=_HISTORY)
@@ -66,7 +66,7 @@ def withdraw(
     call: Call, analyses: Current, reason: Annotated[str, Option(help="Why, for the history.")]
 ) -> Any:
     """Take analyses out of current answers. Their versions stay readable."""
-    from registry.curation.correcting import withdraw
+    from registry.services.curation.correcting import withdraw
 
     return withdraw(call.db, analyses, reason=reason)
 
@@ -78,7 +78,7 @@ def restore(
     reason: Reason = None,
 ) -> Any:
     """Make an earlier version current again."""
-    from registry.curation.correcting import restore
+    from registry.services.curation.correcting import restore
 
     return restore(call.db, analysis, reason=reason)
 
@@ -101,7 +101,7 @@ def relabel(
     reason: Reason = None,
 ) -> Any:
     """Correct labels, as a new version. An empty text makes a label unknown."""
-    from registry.curation.correcting import relabel
+    from registry.services.curation.correcting import relabel
 
     return relabel(
         call.db,
@@ -128,7 +128,7 @@ def purge(
     reason: Reason = None,
 ) -> Any:
     """Delete versions for good, unless a release holds them."""
-    from registry.curation.purging import purge
+    from registry.services.curation.purging import purge
 
     return purge(call.db, analysis, reason=reason)
 
@@ -142,7 +142,7 @@ def release(
     description: Annotated[str | None, Option(help="What the release is for.")] = None,
 ) -> Any:
     """Freeze the current versions under a name that any query takes as --release."""
-    from registry.curation.releasing import release
+    from registry.services.curation.releasing import release
 
     return release(call.db, name, description=description)
 
@@ -157,9 +157,9 @@ def diff(
     b: Annotated[str | None, Argument(help="Another. Default: the current versions.")] = None,
 ) -> Any:
     """List the analyses added, removed and changed between releases, and the sets that moved."""
-    from registry.queries.auditing.diff import diff
+    from registry.services.history import diff
 
-    return call.ask(diff, a, b)
+    return diff(call.db, a, b)
 
 
 @command("registry export freeze1/ --release freeze1")
@@ -169,7 +169,7 @@ def export(
     release: OneRelease = None,
 ) -> Any:
     """Write the registry, or one release, as Parquet files with a checksummed manifest."""
-    from registry.curation.exporting import export
+    from registry.services.curation.exporting import export
 
     return export(call.db, folder, release=release)
 
@@ -183,7 +183,7 @@ def copy(
     analysis: Annotated[list[str] | None, Option(help="Only this analysis. Repeatable.")] = None,
 ) -> Any:
     """Copy or merge one registry into another, with history and releases, all or nothing."""
-    from registry.curation.copying import copy
+    from registry.services.curation.copying import copy
 
     return copy(call.db, source, destination, release=release, analyses=analysis)
 
@@ -193,9 +193,9 @@ def check(
     call: Call, limit: Annotated[int, Option(help="The most rows to list for each rule.")] = 1000
 ) -> Any:
     """Verify a registry or an export. On damage, list the rows and exit with 1."""
-    from registry.queries.auditing.check import check
+    from registry.services.check import check
 
-    damage = check(call.db, limit=limit)
+    damage = call.rows(check(call.db, limit=limit))
     if len(damage) or call.format_name() != "table":
         call.show(damage)
     if len(damage):
@@ -215,6 +215,6 @@ def register(
     ] = False,
 ) -> Any:
     """Register an export's tables and views in a Trino catalog, for read-only queries."""
-    from registry.curation.registering import register
+    from registry.services.curation.registering import register
 
     return register(call.db, folder, at=at, replace=replace)

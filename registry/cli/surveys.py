@@ -34,12 +34,12 @@ def summary(
     min_similarity: MinSimilarity = MIN_SIMILARITY,
 ) -> Any:
     """Count each analysis's signals, set sizes and high PIPs, or its gain over another."""
-    from registry.queries.surveys.summary import summary
+    from registry.services.surveys import summary
 
     if against:
         call.brief = (_BINS if bins else _CHANGES).split()
-    return call.ask(
-        summary,
+    return summary(
+        call.selection,
         analyses or [],
         against=against,
         bins=bins,
@@ -63,9 +63,9 @@ def overlaps(
     p12: Annotated[float, Option(help="Prior that a variant is causal for both.")] = COLOC_P_BOTH,
 ) -> Any:
     """Find the signals whose sets share a variant, across the registry, and colocalise them."""
-    from registry.queries.surveys.overlaps import overlaps
+    from registry.services.surveys import overlaps
 
-    return call.ask(overlaps, analyses or [], level=level, p1=p1, p2=p2, p12=p12)
+    return overlaps(call.selection, analyses or [], level=level, p1=p1, p2=p2, p12=p12)
 
 
 @command("registry signals eur afr eas joint", selection=True)
@@ -76,10 +76,9 @@ def signals(
     min_similarity: MinSimilarity = MIN_SIMILARITY,
 ) -> Any:
     """List each signal once, with the analyses that found it, did not, or could not."""
-    from registry.queries.surveys.signals import signals
+    from registry.services.surveys import signals
 
-    found = call.ask(signals, analyses, level=level, min_similarity=min_similarity)
     shown = ("status", "size", "z", "frequency", "discarded_similarity")
     each = [f"{name}_{analysis}" for name in shown for analysis in analyses]
     call.brief = ["locus", "trait", "label", "gene", *each]
-    return found
+    return signals(call.selection, analyses, level=level, min_similarity=min_similarity)

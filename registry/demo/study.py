@@ -1,6 +1,5 @@
 """`demo`: storing the simulated study through the ordinary import."""
 
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,16 +7,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from registry.curation.importing import import_results
-from registry.curation.reweighting import reweight
 from registry.demo.fitting import MAX_EFFECTS, configuration_table, signal_table
 from registry.demo.simulation import COHORTS, simulate
-from registry.errors import ConflictError, NotFoundError, RegistryWarning
-from registry.ingest.options import File
+from registry.errors import ConflictError, NotFoundError
+from registry.model.choices import File
 from registry.output.text_formats import write_delimited
-from registry.queries.asking import ask
-from registry.queries.comparing.compare import compare
-from registry.reports.writing import report
+from registry.services.answers import Selection, service
+from registry.services.comparing import compare
+from registry.services.curation.importing import import_results
+from registry.services.curation.reweighting import reweight
+from registry.services.reports import report
 from registry.store.opening import Location, open_registry, require_writable
 from registry.store.versions import read_versions
 
@@ -37,17 +36,15 @@ _LABELS: dict[str, Any] = {
 }
 
 
+@service
 def run_demo(location: Location, output: File | None) -> pa.Table:
     """Store the study, write its report to `output`, and return the rows of `compare`."""
     _refuse_real_registry(location)
-    with warnings.catch_warnings():
-        # A second run stores nothing new, and the report itself says which samples are shared.
-        for expected in (".* already holds these", ".* is not independent evidence"):
-            warnings.filterwarnings("ignore", expected, RegistryWarning)
-        _store_study(location)
-        if output:
-            report(location, JOINT, ANCESTRY_FITS, ENUMERATED, REWEIGHTED, output=output)
-        return ask(location, compare, JOINT, ANCESTRY_FITS)
+    # The steps' notes are not passed on: the report itself says which samples are shared.
+    _store_study(location)
+    if output:
+        report(Selection(location), JOINT, ANCESTRY_FITS, ENUMERATED, REWEIGHTED, output=output)
+    return compare(Selection(location), JOINT, ANCESTRY_FITS).rows
 
 
 def _store_study(location: Location) -> None:
@@ -75,7 +72,7 @@ def _store_study(location: Location) -> None:
         prior=f"uniform:min=0,max={MAX_EFFECTS}",
         includes="eur",
     )
-    reweight(location, ENUMERATED, _SPARSE_PRIOR, REWEIGHTED, replace=True)
+    reweight(Selection(location), ENUMERATED, _SPARSE_PRIOR, REWEIGHTED, replace=True)
 
 
 def _store(location: Location, table: pa.Table, **options: Any) -> None:

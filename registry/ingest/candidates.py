@@ -18,11 +18,11 @@ from registry.arrays import (
     offsets_of,
     with_columns,
 )
-from registry.identity import BOTH_ORDERS, MAX_POSITION, chromosome_ranks, mixed, names
 from registry.ingest.context import Context
 from registry.ingest.identify import identify
 from registry.ingest.refusals import Origin
-from registry.records import Batch
+from registry.model.identity import BOTH_ORDERS, MAX_POSITION, chromosome_ranks, mixed, names
+from registry.model.records import Batch
 from registry.thresholds import MAX_VARIANTS_PER_LOCUS
 
 _VALUES = ("pip", "z", "beta", "se", "frequency", "log_bf", "weight")

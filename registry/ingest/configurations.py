@@ -19,13 +19,13 @@ from registry.arrays import (
     repeats,
     rows_in,
 )
-from registry.content import NO_ROWS
 from registry.errors import RegistryError
 from registry.ingest.candidates import Candidates
 from registry.ingest.priors import Priors, ResultPrior, configuration_hashes
 from registry.ingest.refusals import Origin
 from registry.maths.configurations import Configurations, posterior
-from registry.records import Batch
+from registry.model.records import Batch
+from registry.model.result_tables import NO_ROWS
 from registry.thresholds import SUM_TOLERANCE
 
 
@@ -143,7 +143,7 @@ def _weighed(
         try:
             probability = posterior(log10_bf, log_prior)
         except RegistryError as error:
-            raise origin.refusal(0, str(error)) from None
+            raise origin.refusal(0, error.message) from None
         return listed, probability, np.where(against_null, log10_bf, np.nan), log_prior
 
     for row in np.flatnonzero(missing)[:1]:

@@ -15,11 +15,11 @@ from registry.arrays import (
     nullable,
     only_where,
 )
-from registry.content import SLOTS_PER_RESULT
-from registry.identity import WEAK_KINDS, mixed
 from registry.ingest.candidates import Candidates
 from registry.ingest.configurations import Listed
-from registry.records import Batch
+from registry.model.identity import WEAK_KINDS, mixed
+from registry.model.records import Batch
+from registry.model.result_tables import SLOTS_PER_RESULT
 
 _DERIVED_PIPS = {
     "signals": "1 - prod(1 - probability) over the signals",

@@ -8,7 +8,7 @@ from registry.arrays import Floats, booleans, column, floats, group_extremes, in
 from registry.ingest.candidates import Candidates
 from registry.ingest.configurations import Listed
 from registry.ingest.description import having
-from registry.records import Batch
+from registry.model.records import Batch
 from registry.thresholds import MIN_PURITY, SUM_FLAG_TOLERANCE, SUM_TOLERANCE
 
 FLAG_MEANINGS = {

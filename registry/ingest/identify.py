@@ -20,7 +20,9 @@ from registry.arrays import (
     only_where,
     with_columns,
 )
-from registry.identity import (
+from registry.ingest.context import Context
+from registry.ingest.refusals import Origin
+from registry.model.identity import (
     COORDINATES,
     MAX_POSITION,
     Kind,
@@ -33,8 +35,6 @@ from registry.identity import (
     snv_codes,
     variant_keys,
 )
-from registry.ingest.context import Context
-from registry.ingest.refusals import Origin
 
 _MANY_UNMATCHED = 0.1
 

@@ -4,16 +4,16 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from registry.errors import RegistryError
-from registry.identity import canonical_build
+from registry.model.choices import File
+from registry.model.identity import canonical_build
+from registry.model.records import Labels
+from registry.phrases import option
 from registry.readers.contract import ReadOptions
-from registry.records import Labels
 
-File = str | PathLike[str]
 UNKNOWN_ANCESTRY = "UNKNOWN"
 _FILES = ("variants", "chain", "weights", "configuration_prior")
 _READING = ("prior", "locus", "object", "candidates", "from_format", "columns")
@@ -43,14 +43,17 @@ class ImportOptions:
     weights: File | None = None
     configuration_prior: File | None = None
     append: bool = False
+    update: bool = False
     replace: bool = False
 
     def check(self) -> None:
         if not self.analysis:
             raise RegistryError("Name the analysis with --analysis.")
         check_name(self.analysis)
-        if self.append and self.replace:
-            raise RegistryError("Give --append or --replace, not both.")
+        if self.append + self.update + self.replace > 1:
+            raise RegistryError(
+                f"Give only one of {option('append')}, {option('update')} and {option('replace')}."
+            )
         if self.chain and not self.build:
             raise RegistryError("--chain needs --build: the build that the chain file leads to.")
         if self.candidates is not None and not 0 < self.candidates < 2**31:

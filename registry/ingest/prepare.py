@@ -20,7 +20,6 @@ from registry.arrays import (
     sorted_by,
     with_columns,
 )
-from registry.content import PIP_SLOT, SLOTS_PER_RESULT, Content
 from registry.errors import bad_input
 from registry.ingest.candidates import Candidates, gather_candidates
 from registry.ingest.configurations import Listed, gather_configurations
@@ -30,11 +29,12 @@ from registry.ingest.flags import quality_flags, sum_misses
 from registry.ingest.priors import Priors
 from registry.ingest.signals import gather_signals, reported_sets
 from registry.maths.credible_sets import combined, cut_to, joint_sets, signal_sets, summarised
-from registry.records import Batch
+from registry.model.records import Batch
+from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT, ResultTables
 from registry.thresholds import DEFAULT_LEVEL, RANKED_LEVEL, SUM_TOLERANCE
 
 
-def prepare(batch: Batch, context: Context) -> Content:
+def prepare(batch: Batch, context: Context) -> ResultTables:
     """`batch` has its tables sorted by result. Results are numbered from 0."""
     results, count = batch.results, len(batch.results)
     candidates = gather_candidates(batch, context)
@@ -87,7 +87,7 @@ def prepare(batch: Batch, context: Context) -> Content:
             "source_digest": results["source_digest"],
         }
     )
-    content = Content(
+    content = ResultTables(
         result,
         with_columns(candidates.table, pip=nullable(pip), **candidate_prior),
         candidates.aliases,
@@ -186,7 +186,7 @@ def _single_signals(
     return with_columns(signal, target=pa.repeat("single", len(signal)))
 
 
-def _with_default_sets(batch: Batch, candidates: Candidates, content: Content) -> Content:
+def _with_default_sets(batch: Batch, candidates: Candidates, content: ResultTables) -> ResultTables:
     signals = content.signal.filter(content.signal["is_default"])
     by_any = np.flatnonzero(booleans(pc.equal(content.result["default_target"], "any")))
     sets = combined(

@@ -21,10 +21,8 @@ from registry.arrays import (
     repeats,
 )
 from registry.errors import RegistryError, bad_input
-from registry.identity import mixed, names
 from registry.ingest.candidates import Candidates
 from registry.ingest.context import Context, SideTable
-from registry.lookup import canonical_ids, find_rows, spellings
 from registry.maths.configurations import Configurations, log_or_minus_infinity
 from registry.maths.count_priors import known_log_counts, log_binomials, parse_prior
 from registry.maths.priors import (
@@ -33,6 +31,8 @@ from registry.maths.priors import (
     inclusion_priors,
     log_configuration_priors,
 )
+from registry.model.identity import mixed, names
+from registry.model.lookup import canonical_ids, find_rows, spellings
 
 
 @dataclass(frozen=True)
@@ -222,5 +222,5 @@ def _explicit(given: SideTable, locus: str, candidates: pa.Table) -> tuple[Confi
     try:
         check_within_count(table, within)
     except RegistryError as error:
-        raise bad_input(given.file, None, str(error)) from None
+        raise bad_input(given.file, None, error.message) from None
     return table, within / table.count_posterior(within)[table.sizes]

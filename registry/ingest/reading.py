@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from registry import progress
 from registry.arrays import column, with_columns
-from registry.content import SourceFile
 from registry.ingest.options import ImportOptions
+from registry.model.records import Batch
+from registry.model.result_tables import SourceFile
 from registry.readers.contract import ReadOptions, Run
 from registry.readers.discovery import find_runs, known_formats, may_share_loci
 from registry.readers.files.source import Source
 from registry.readers.naming import locus_name
-from registry.records import Batch
 
 # Below this, starting workers costs more than they save.
 _RUNS_FOR_WORKERS = 100

@@ -25,15 +25,15 @@ from registry.arrays import (
     starts_of,
     with_columns,
 )
-from registry.content import PIP_SLOT, SLOTS_PER_RESULT, Content
 from registry.errors import RegistryError
-from registry.identity import Kind, rsids
 from registry.maths.configurations import Configurations
 from registry.maths.count_priors import ONE_CAUSAL, count_spec, known_log_counts, parse_prior
 from registry.maths.evidence import LN10, Evidence, evidence_of, reweighted_signals
 from registry.maths.odds import ratio
 from registry.maths.posteriors import Posteriors
-from registry.records import WEIGHTED_PIPS, Batch
+from registry.model.identity import Kind, rsids
+from registry.model.records import WEIGHTED_PIPS, Batch
+from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT, ResultTables
 from registry.thresholds import LEVEL_TOLERANCE, MIN_PURITY
 
 # Flags that are about the variants, and so outlast the posterior.
@@ -55,7 +55,7 @@ class Reweighting:
     """`content.candidate` also has `as_written`. `weights` are the new ones, per candidate."""
 
     parent: str
-    content: Content
+    content: ResultTables
     spec: str | None  # None: each result keeps its prior on the count
     weights: Floats | None
     listed_prior: bool  # the new prior within each count is a table
@@ -134,7 +134,7 @@ class Reweighting:
             "pip_from": None if from_pips else "signals",
         }
 
-    def _signals(self, content: Content, weights: Floats, from_pips: bool) -> dict[str, Any]:
+    def _signals(self, content: ResultTables, weights: Floats, from_pips: bool) -> dict[str, Any]:
         """`weights` are NaN for equal ones."""
         signals, candidates = content.signal, content.candidate
         owner, result = groups_of(content.spans("candidate")), groups_of(content.spans("signal"))
@@ -246,7 +246,7 @@ def _check_evaluated(sizes: Integers, new: Floats, old_logs: Floats | None) -> N
         )
 
 
-def _variants(content: Content, weights: Floats | None) -> pa.Table:
+def _variants(content: ResultTables, weights: Floats | None) -> pa.Table:
     rows = content.candidate
     kind = integers(rows["kind"])
     return with_columns(
@@ -258,7 +258,7 @@ def _variants(content: Content, weights: Floats | None) -> pa.Table:
     )
 
 
-def _aliased(variants: pa.Table, content: Content) -> pa.Table:
+def _aliased(variants: pa.Table, content: ResultTables) -> pa.Table:
     """A variant is repeated for each further rsID."""
     if not len(aliases := content.alias):
         return variants

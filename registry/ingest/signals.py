@@ -21,13 +21,13 @@ from registry.arrays import (
     offsets_of,
     with_columns,
 )
-from registry.content import FIRST_REPORTED_SLOT, SLOTS_PER_RESULT, Content
 from registry.errors import bad_input
 from registry.ingest.candidates import Candidates
 from registry.ingest.refusals import Origin
 from registry.maths.credible_sets import Sets, member_rows, stands_at
 from registry.maths.ranking import ranked_in_groups
-from registry.records import Batch
+from registry.model.records import Batch
+from registry.model.result_tables import FIRST_REPORTED_SLOT, SLOTS_PER_RESULT, ResultTables
 from registry.thresholds import DEFAULT_LEVEL, MAX_SIGNALS_PER_LOCUS
 
 
@@ -90,7 +90,7 @@ def gather_signals(batch: Batch, candidates: Candidates) -> tuple[pa.Table, pa.T
     return signal, probabilities, pips
 
 
-def reported_sets(batch: Batch, candidates: Candidates, content: Content) -> Sets:
+def reported_sets(batch: Batch, candidates: Candidates, content: ResultTables) -> Sets:
     """Not yet summarised. Members are ranked by the value beside them, else by PIP."""
     if not len(batch.reported_sets):
         return Sets()

@@ -19,7 +19,7 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import InputError, bad_input
-from registry.records import REFERENCES, Batch
+from registry.model.records import REFERENCES, Batch
 
 # Large enough to hide the cost of each call, small enough to keep every core busy.
 _PIECE_ROWS = 500_000

@@ -12,17 +12,17 @@ import pyarrow.compute as pc
 
 from registry import progress
 from registry.arrays import booleans, column, first_equal, integers, repeats, runs_of, with_columns
-from registry.content import Content, SourceFile
 from registry.errors import InputError, RegistryError, bad_input
 from registry.ingest.context import Context, SideTable
 from registry.ingest.options import UNKNOWN_ANCESTRY, ImportOptions, check_name, tidy_labels
 from registry.ingest.prepare import prepare
 from registry.ingest.reading import Read
 from registry.ingest.slicing import merge_loci, pieces, repeated_locus
+from registry.model.records import Batch, concatenate
+from registry.model.result_tables import ResultTables, SourceFile
 from registry.readers.discovery import known_formats
 from registry.readers.side_files.prior_tables import read_configuration_prior, read_weights
 from registry.readers.side_files.variant_list import read_variant_list
-from registry.records import Batch, concatenate
 from registry.spool import Spool, Ticket
 from registry.threads import in_threads
 from registry.thresholds import MAX_RESULTS_PER_IMPORT
@@ -49,7 +49,7 @@ class Staged:
     # Each part's tables, and the step that numbers its results after those before it.
     _parts: list[tuple[dict[str, Ticket], int]] = field(default_factory=list)
 
-    def add(self, content: Content, described: pa.Table) -> None:
+    def add(self, content: ResultTables, described: pa.Table) -> None:
         """`described` has the content's rows of `results`."""
         first = sum(map(len, self.checked))
         if first + len(described) > MAX_RESULTS_PER_IMPORT:
@@ -65,10 +65,10 @@ class Staged:
         """Rows of `result`, each with its `file` and its numbers of `signals` and `sets`."""
         return pa.concat_tables(self.checked, promote_options="permissive")
 
-    def contents(self, first_id: int = 0) -> Iterator[Content]:
+    def contents(self, first_id: int = 0) -> Iterator[ResultTables]:
         for tickets, step in self._parts:
             tables = {name: self.spool.get(ticket) for name, ticket in tickets.items()}
-            yield Content(**tables).moved(first_id + step)
+            yield ResultTables(**tables).moved(first_id + step)
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,7 @@ class Staging(Spool):
             described = with_columns(
                 content.result,
                 file=job.batch.results["file"],
+                updates=pa.repeat(options.update, len(content.result)),
                 **{name: _defaults(rows, len(content.result)) for name, rows in counted.items()},
             )
             owners = integers(job.batch.results["owner"])
@@ -153,7 +154,7 @@ def _is_generic(format_name: str) -> bool:
     return format_name in known_formats() and known_formats()[format_name].generic
 
 
-def _checked(job: _Job) -> tuple[_Job, Content]:
+def _checked(job: _Job) -> tuple[_Job, ResultTables]:
     return job, prepare(job.batch, job.context)
 
 

@@ -26,9 +26,15 @@ from registry.arrays import (
     with_columns,
     words_where,
 )
-from registry.content import LOCUS_WIDE_SLOT, NO_ROWS, PIP_SLOT, SLOTS_PER_RESULT, Content
 from registry.maths.posteriors import Posteriors
 from registry.maths.ranking import needed_mass, shortest_prefixes
+from registry.model.result_tables import (
+    LOCUS_WIDE_SLOT,
+    NO_ROWS,
+    PIP_SLOT,
+    SLOTS_PER_RESULT,
+    ResultTables,
+)
 from registry.thresholds import MIN_PURITY
 
 # No ID may hold one, whereas some hold commas.
@@ -60,7 +66,7 @@ def combined(parts: Sequence[Sets]) -> Sets:
     )
 
 
-def signal_sets(content: Content, signals: pa.Table, level: float, include_ties: bool) -> Sets:
+def signal_sets(content: ResultTables, signals: pa.Table, level: float, include_ties: bool) -> Sets:
     """The sets of these rows of `content.signal`, not yet summarised."""
     of_pips = integers(signals["id"]) % SLOTS_PER_RESULT == PIP_SLOT
     return combined(
@@ -73,7 +79,7 @@ def signal_sets(content: Content, signals: pa.Table, level: float, include_ties:
 
 
 def _ranked_sets(
-    content: Content, signals: pa.Table, from_pips: bool, level: float, include_ties: bool
+    content: ResultTables, signals: pa.Table, from_pips: bool, level: float, include_ties: bool
 ) -> Sets:
     source, key, value = (
         (content.candidate, "result_id", "pip")
@@ -118,7 +124,7 @@ def _ranked_sets(
     )
 
 
-def joint_sets(content: Content, result_rows: Integers, target: str, level: float) -> Sets:
+def joint_sets(content: ResultTables, result_rows: Integers, target: str, level: float) -> Sets:
     """The `any` or `all` set of each of these results, not yet summarised."""
     posteriors, heads, chosen = Posteriors(content), [], []
     for row in result_rows:
@@ -145,7 +151,7 @@ def joint_sets(content: Content, result_rows: Integers, target: str, level: floa
 
 
 def member_rows(
-    content: Content,
+    content: ResultTables,
     heads: pa.Table,
     offsets: Integers,
     ordinals: Integers,

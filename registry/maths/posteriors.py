@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from registry.arrays import Floats, Integers, booleans, floats, integers, starts_of
-from registry.content import Content
 from registry.maths.configurations import Configurations
 from registry.maths.joint import IndependentEffects, Joint, ListedConfigurations, OneCausal
+from registry.model.result_tables import ResultTables
 
 
 class Posteriors:
     """Results are given by row. Variants are counted among the result's rows of `candidate`."""
 
-    def __init__(self, content: Content) -> None:
+    def __init__(self, content: ResultTables) -> None:
         self.content = content
         self.candidates = content.spans("candidate")
         self._kinds: list[str | None] = content.result["joint"].to_pylist()

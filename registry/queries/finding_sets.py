@@ -8,13 +8,6 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Booleans, Integers, booleans, floats, integers, with_columns
-from registry.content import (
-    FIRST_REPORTED_SLOT,
-    JOINT_TARGETS,
-    RANKED_TARGETS,
-    SLOTS_PER_RESULT,
-    TARGETS,
-)
 from registry.errors import RegistryError
 from registry.maths.credible_sets import (
     Sets,
@@ -25,7 +18,14 @@ from registry.maths.credible_sets import (
     summarised,
 )
 from registry.maths.ranking import needed_mass
-from registry.queries.loading import in_portions, load_content, load_table
+from registry.model.result_tables import (
+    FIRST_REPORTED_SLOT,
+    JOINT_TARGETS,
+    RANKED_TARGETS,
+    SLOTS_PER_RESULT,
+    TARGETS,
+)
+from registry.queries.loading import in_portions, load_results, load_table
 from registry.store.database import Database, arrow_schema
 from registry.store.expressions import of_results
 from registry.store.schema import set_member, stored_set
@@ -112,13 +112,13 @@ def find_sets(
     if reported.any():
         parts.append(_stored(database, ids[reported], request.level, True, members))
     for portion in in_portions(results.filter(ranked & ~stored), "Ranking"):
-        content = load_content(database, portion, request.level)
+        content = load_results(database, portion, request.level)
         found = signal_sets(
             content, _chosen(content.signal, request), request.level, request.include_ties
         )
         parts.append(summarised(found, request.level))
     for portion in in_portions(results.filter(joint & ~stored), "Searching"):
-        content = load_content(database, portion)
+        content = load_results(database, portion)
         found = joint_sets(content, np.arange(len(portion)), target or "any", request.level)
         parts.append(summarised(found, request.level))
     return combined([NO_SETS, *parts])

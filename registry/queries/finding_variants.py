@@ -9,8 +9,9 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from registry.arrays import Integers, integers, sorted_by
-from registry.errors import NotFoundError, warn
-from registry.identity import COMPLEMENT, WEAK_KINDS, Kind, parse_ids
+from registry.errors import NotFoundError
+from registry.model.identity import COMPLEMENT, WEAK_KINDS, Kind, parse_ids
+from registry.notes import note
 from registry.queries.links import variant_links
 from registry.queries.scope import Scope
 from registry.store.database import Database
@@ -125,5 +126,8 @@ def _warn_of_other_strand(asked: Row, others: pa.Table) -> None:
     flipped = {allele.translate(COMPLEMENT) for allele in (asked["ref"] or "", asked["alt"] or "")}
     for row in others.to_pylist():
         if {row["ref"], row["alt"]} == flipped:
-            warn(f"{row['variant']} is stored too. That may be a strand flip; it is not matched.")
+            note(
+                "doubt",
+                f"{row['variant']} is stored too. That may be a strand flip; it is not matched.",
+            )
             return

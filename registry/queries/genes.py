@@ -16,9 +16,10 @@ from registry.arrays import (
     take_known,
     with_columns,
 )
-from registry.errors import RegistryError, warn
-from registry.identity import rs_numbers
+from registry.errors import RegistryError
 from registry.maths.nearest import nearest_intervals
+from registry.model.identity import rs_numbers
+from registry.notes import note
 from registry.queries.scope import Scope
 from registry.readers.side_files.genes import Genes
 from registry.store.expressions import among
@@ -33,7 +34,7 @@ def with_genes(scope: Scope, rows: pa.Table, genes: Genes) -> pa.Table:
     """The rows, with `gene` and `gene_distance`. Genes that are equally near are all named."""
     names = [rows[name] for name in _VARIANT_COLUMNS if name in rows.column_names]
     if not names and "start_pos" not in rows.column_names:
-        warn("These rows are about no variant or locus, so --genes adds nothing.")
+        note("doubt", "These rows are about no variant or locus, so --genes adds nothing.")
         return rows
     build = _build(scope, rows)
     if build and genes.build and build != genes.build:
@@ -48,7 +49,9 @@ def with_genes(scope: Scope, rows: pa.Table, genes: Genes) -> pa.Table:
         pos = (integers(rows["start_pos"]) + integers(rows["end_pos"])) // 2
     gene, distance = _nearest(genes.table, chrom, pos)
     if len(rows) and gene.null_count == len(gene):
-        warn(f"No row has a position on a chromosome of {genes.path}, so no gene is named.")
+        note(
+            "doubt", f"No row has a position on a chromosome of {genes.path}, so no gene is named."
+        )
     return with_columns(rows, gene=gene.take(which), gene_distance=distance.take(which))
 
 

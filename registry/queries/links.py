@@ -5,8 +5,8 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from registry.arrays import Integers, integers
-from registry.content import RESULTS_PER_UPLOAD
-from registry.identity import WEAK_KINDS, Kind
+from registry.model.identity import WEAK_KINDS, Kind
+from registry.model.result_tables import RESULTS_PER_UPLOAD
 from registry.queries.scope import Scope
 from registry.store.expressions import Expression, among, of_results
 from registry.store.schema import alias, candidate

@@ -1,6 +1,4 @@
-"""`analyses`, `loci`, `pips` and `sql`."""
-
-from typing import Unpack
+"""`analyses`, `loci` and `pips`."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +7,8 @@ import sqlalchemy as sa
 
 from registry.arrays import equal_pairs, integers, sorted_by, with_columns
 from registry.errors import RegistryError
-from registry.queries.scope import Names, Scope, Selection
-from registry.store.database import Database
+from registry.model.choices import Names
+from registry.queries.scope import Scope
 from registry.store.expressions import among, of_results, rsid, variant_name
 from registry.store.schema import candidate, stored_set, version
 from registry.store.views import analyses_view, labelled
@@ -22,9 +20,9 @@ _LOCUS_COLUMNS = (
 )
 
 
-def analyses(database: Database, *names: Names, **selection: Unpack[Selection]) -> pa.Table:
+def analyses(scope: Scope, *names: Names) -> pa.Table:
     """The analyses with their labels, and their numbers of loci and of listed variants."""
-    scope = Scope(database, **selection)
+    database = scope.database
     versions = scope.versions(*names)
     results = scope.results(versions)
     query = labelled(analyses_view, every_version=True).add_columns(version.c.id)
@@ -37,9 +35,9 @@ def analyses(database: Database, *names: Names, **selection: Unpack[Selection]) 
     return rows.filter(loci > 0)
 
 
-def loci(database: Database, *analyses: Names, **selection: Unpack[Selection]) -> pa.Table:
+def loci(scope: Scope, *analyses: Names) -> pa.Table:
     """A row for each analysis at each locus. `sets` counts its usable default 95% sets."""
-    scope = Scope(database, **selection)
+    database = scope.database
     results = scope.results(scope.versions(*analyses))
     ids = integers(results["id"])
     usable = sa.select(stored_set.c.result_id).where(
@@ -51,11 +49,9 @@ def loci(database: Database, *analyses: Names, **selection: Unpack[Selection]) -
     )
 
 
-def pips(
-    database: Database, analysis: str, *, min_pip: float = 0.0, **selection: Unpack[Selection]
-) -> pa.Table:
+def pips(scope: Scope, analysis: str, *, min_pip: float = 0.0) -> pa.Table:
     """Each variant's PIP as its tool gave it, in order of locus and position."""
-    scope = Scope(database, **selection)
+    database = scope.database
     versions = scope.versions(analysis)
     results = scope.results(versions)
     require_pips(results)
@@ -76,22 +72,6 @@ def pips(
         np.searchsorted(ids, integers(rows["result_id"]))
     )
     return with_columns(place, **{name: rows[name] for name in ("variant", "rsid", *values)})
-
-
-def sql(database: Database, query: str) -> pa.Table:
-    """One SELECT over the documented views. It can change nothing and reach no other file."""
-    found = database.user_query(query)
-    return pa.table(list(map(_plain_numbers, found.columns)), found.column_names)
-
-
-def _plain_numbers(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Engines give decimals for some sums and means, which would reach users as text or objects."""
-    if not pa.types.is_decimal(values.type):
-        return values
-    if values.type.scale == 0 and (pc.max(pc.abs(values)).as_py() or 0) < 2**63:
-        return values.cast(pa.int64())
-    # By way of text, since Arrow's direct cast can miss the nearest double.
-    return values.cast(pa.string()).cast(pa.float64())
 
 
 def require_pips(results: pa.Table) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from registry import progress
 from registry.arrays import Integers, integers, sorted_by
-from registry.content import OWNERS, PIP_SLOT, ROW_ORDER, SLOTS_PER_RESULT, Content
+from registry.model.result_tables import OWNERS, PIP_SLOT, ROW_ORDER, SLOTS_PER_RESULT, ResultTables
 from registry.store.database import Database
 from registry.store.expressions import Expression, of_results, result_of
 from registry.store.schema import candidate, metadata, result, signal, signal_probability
@@ -25,7 +25,7 @@ def load_table(database: Database, name: str, ids: Integers, *conditions: Expres
     return sorted_by(rows, OWNERS[name][0], *ROW_ORDER[name])
 
 
-def load_content(database: Database, ids: Integers, level: float | None = None) -> Content:
+def load_results(database: Database, ids: Integers, level: float | None = None) -> ResultTables:
     """Results without their stored sets. Given a `level`, only the candidates that a signal's
     set at that level could hold are loaded, which is often a small part."""
     narrowed: dict[str, list[Expression]] = {}
@@ -40,7 +40,7 @@ def load_content(database: Database, ids: Integers, level: float | None = None) 
             ],
         }
     names = [name for name in OWNERS if name not in ("stored_set", "set_member")]
-    return Content(
+    return ResultTables(
         **{name: load_table(database, name, ids, *narrowed.get(name, [])) for name in names}
     )
 

@@ -1,11 +1,9 @@
 """Which versions and results a query is about."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
-from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +12,7 @@ import sqlalchemy as sa
 
 from registry.arrays import (
     Booleans,
+    Integers,
     booleans,
     equal_pairs,
     first_known,
@@ -23,36 +22,21 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import NotFoundError, RegistryError, suggestion
-from registry.identity import canonical_chromosome
+from registry.model.choices import File, Names
+from registry.model.identity import canonical_chromosome
+from registry.phrases import command, option
 from registry.store import schema
 from registry.store.database import Database
 from registry.store.expressions import Expression, among, is_current
 from registry.store.schema import analysis, result, version, version_upload
 from registry.store.versions import Version, latest_versions, read_versions
 
-Names = str | Iterable[str]
-
-
-class Selection(TypedDict, total=False):
-    """The filters that every query takes."""
-
-    release: str | None
-    locus: str | None
-    ancestry: str | None
-    trait: str | None
-    study: str | None
-    method: str | None
-    genes: str | PathLike[str] | None
-
 
 @dataclass(frozen=True)
-class Region:
+class Span:
     chrom: str | None
     start: int
     end: int
-
-    def holds(self, rows: sa.FromClause) -> Expression:
-        return sa.and_(rows.c.chrom == self.chrom, rows.c.pos.between(self.start, self.end))
 
     def meets_result(self) -> Expression:
         return sa.and_(
@@ -60,6 +44,37 @@ class Region:
             result.c.start_pos <= self.end,
             result.c.end_pos >= self.start,
         )
+
+
+@dataclass(frozen=True)
+class Region:
+    """The stretches of genome that were asked for, and any whole loci that were named with them."""
+
+    spans: tuple[Span, ...]
+    loci: tuple[str, ...]
+
+    def holds(self, rows: sa.FromClause) -> Expression:
+        """For rows with a `result_id`, `chrom` and `pos`."""
+        tests: list[Expression] = [
+            (rows.c.chrom == s.chrom) & rows.c.pos.between(s.start, s.end) for s in self.spans
+        ]
+        if self.loci:
+            named = sa.select(result.c.id).where(result.c.locus.in_(self.loci)).correlate(None)
+            tests.append(rows.c.result_id.in_(named))
+        return sa.or_(*tests)
+
+    def contains(self, locus: pa.Array, chrom: pa.Array, pos: Integers) -> Booleans:
+        """As `holds`, for columns in memory."""
+        inside = booleans(pc.is_in(locus, pa.array(self.loci, pa.string())))
+        for span in self.spans:
+            inside |= (
+                booleans(pc.equal(chrom, span.chrom)) & (pos >= span.start) & (pos <= span.end)
+            )
+        return inside
+
+    def meets_result(self) -> Expression:
+        named = [result.c.locus.in_(self.loci)] if self.loci else []
+        return sa.or_(*(span.meets_result() for span in self.spans), *named)
 
 
 def flattened(names: Sequence[Names]) -> list[str]:
@@ -70,12 +85,13 @@ def flattened(names: Sequence[Names]) -> list[str]:
 class Scope:
     database: Database
     release: str | None = None
-    locus: str | None = None
-    ancestry: str | None = None
-    trait: str | None = None
-    study: str | None = None
-    method: str | None = None
-    genes: str | PathLike[str] | None = None
+    # Each filter keeps what has any of its values, and everything if it has none.
+    locus: tuple[str, ...] = ()
+    ancestry: tuple[str, ...] = ()
+    trait: tuple[str, ...] = ()
+    study: tuple[str, ...] = ()
+    method: tuple[str, ...] = ()
+    genes: File | None = None
 
     @cached_property
     def in_force(self) -> Expression:
@@ -126,21 +142,22 @@ class Scope:
 
     def filtered(self, found: list[Version]) -> list[Version]:
         for label in ("ancestry", "study", "method"):
-            if (given := getattr(self, label)) is not None:
+            if wanted := getattr(self, label):
                 values = sorted({one.labels[label] for one in found} - {None})
-                found = [one for one in found if _words(one.labels[label]) == _words(given)]
-                if not found:
-                    raise NotFoundError(
-                        f"None of these analyses has the {label} '{given}'. "
-                        f"They have: {'; '.join(values[:20]) or 'none'}."
-                    )
+                for given in wanted:
+                    if _words(given) not in map(_words, values):
+                        raise NotFoundError(
+                            f"None of these analyses has the {label} '{given}'. "
+                            f"They have: {'; '.join(values[:20]) or 'none'}."
+                        )
+                found = [one for one in found if _words(one.labels[label]) in map(_words, wanted)]
         return found
 
     def results(self, versions: Sequence[Version], *conditions: Expression) -> pa.Table:
         """Rows of `result` that pass the filters, with `analysis`, `ancestry` and `version_row`."""
         at_locus = self.at_locus(versions)
         found = self.all_results(versions, *conditions, *([] if at_locus is None else [at_locus]))
-        if self.trait is not None:
+        if self.trait:
             traits, found = found["trait"], found.filter(self.has_trait(found))
             if not len(found) and not conditions:
                 raise self.unknown_trait(traits)
@@ -171,45 +188,49 @@ class Scope:
         )
 
     def has_trait(self, results: pa.Table) -> Booleans:
-        return booleans(pc.equal(pc.utf8_lower(results["trait"]), str(self.trait).lower()))
+        wanted = pa.array([trait.lower() for trait in self.trait], pa.string())
+        return booleans(pc.is_in(pc.utf8_lower(results["trait"]), wanted))
 
     def unknown_trait(self, traits: pa.ChunkedArray) -> NotFoundError:
-        known = traits.unique().drop_null().to_pylist()
-        return NotFoundError(
-            f"There is no trait '{self.trait}' here.{suggestion(str(self.trait), known)}"
-        )
+        known, trait = traits.unique().drop_null().to_pylist(), self.trait[0]
+        return NotFoundError(f"There is no trait '{trait}' here.{suggestion(trait, known)}")
 
     def at_locus(self, versions: Sequence[Version]) -> Expression | None:
-        """For a row of `result`: it has the name that `locus` gives, or overlaps that region."""
-        if self.locus is None:
+        """For a row of `result`: it has a name that `locus` gives, or overlaps such a region."""
+        if not self.locus:
             return None
         region = self.region(versions)
-        return region.meets_result() if region else result.c.locus == self.locus
+        return region.meets_result() if region else result.c.locus.in_(self.locus)
 
     def region(self, versions: Sequence[Version]) -> Region | None:
-        """What `locus` gives, unless it is a locus's name: some names look like regions."""
-        if self.locus is None:
+        """What `locus` gives, unless it is all names of loci. Some names look like regions."""
+        if not self.locus:
             return None
         own = among(result.c.upload_id, (upload for one in versions for upload in one.uploads))
-        loci = sa.select(result.c.locus).where(own)
-        if self.database.rows(loci.where(result.c.locus == self.locus).limit(1)):
+        loci = sa.select(result.c.locus).where(own).distinct()
+        named = self.database.table(loci.where(result.c.locus.in_(self.locus)))["locus"].to_pylist()
+        spans = [self._span(text, loci) for text in self.locus if text not in named]
+        if not spans:
             return None
-        parts = re.fullmatch(r"(\w+):(\d{1,12})(?:-(\d{1,12}))?", self.locus.replace(",", ""))
-        if not parts:
-            known = self.database.table(loci.distinct().limit(20_000))["locus"].to_pylist()
-            raise NotFoundError(
-                f"There is no locus '{self.locus}' here.{suggestion(self.locus, known)} "
-                "Give a name from `registry loci`, or a region such as chr1:1000-2000."
-            )
-        region = Region(canonical_chromosome(parts[1]), int(parts[2]), int(parts[3] or parts[2]))
-        if region.start > region.end:
-            raise RegistryError(f"The region {self.locus} ends before it starts.")
         if len(builds := {one.labels["build"] for one in versions} - {None}) > 1:
             raise RegistryError(
                 f"A region is on one build, but these are on {' and '.join(sorted(builds))}. "
-                "Name those of one build, or import the others again with --chain."
+                f"Name those of one build, or import the others again with {option('chain')}."
             )
-        return region
+        return Region(tuple(spans), tuple(named))
+
+    def _span(self, text: str, loci: sa.Select[str]) -> Span:
+        parts = re.fullmatch(r"(\w+):(\d{1,12})(?:-(\d{1,12}))?", text.replace(",", ""))
+        if not parts:
+            known = self.database.table(loci.limit(20_000))["locus"].to_pylist()
+            raise NotFoundError(
+                f"There is no locus '{text}' here.{suggestion(text, known)} "
+                f"Give a name from {command('loci')}, or a region such as chr1:1000-2000."
+            )
+        span = Span(canonical_chromosome(parts[1]), int(parts[2]), int(parts[3] or parts[2]))
+        if span.start > span.end:
+            raise RegistryError(f"The region {text} ends before it starts.")
+        return span
 
     def _unknown(self, name: str) -> NotFoundError:
         base = name.partition("@")[0]
@@ -218,12 +239,13 @@ class Scope:
                 return NotFoundError(f"{name} is not in the release {self.release}.")
             problem = "was withdrawn" if "@" not in name else "is no version with results"
             return NotFoundError(
-                f"{name} {problem}. `registry history {base}` lists its {latest.number} version(s)."
+                f"{name} {problem}. "
+                f"{command('history', base)} lists its {latest.number} version(s)."
             )
         known = self.database.table(sa.select(analysis.c.name))["name"].to_pylist()
         return NotFoundError(
             f"There is no analysis '{name}'.{suggestion(base, known)} "
-            "`registry analyses` lists them."
+            f"{command('analyses')} lists them."
         )
 
 

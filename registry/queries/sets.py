@@ -1,16 +1,16 @@
 """`sets`."""
 
-from typing import Unpack
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import booleans, equal_pairs, integers, listed, rows_in, take_known
-from registry.errors import RegistryError, warn
+from registry.errors import RegistryError
 from registry.maths.credible_sets import MEMBER_SEPARATOR, set_flags
+from registry.model.choices import Names
+from registry.notes import note
 from registry.queries.finding_sets import NEEDS, SetRequest, find_sets, supports
-from registry.queries.scope import Names, Scope, Selection, flattened
+from registry.queries.scope import Scope, flattened
 from registry.store.database import Database
 from registry.thresholds import DEFAULT_LEVEL
 
@@ -27,7 +27,7 @@ _SUMMARY = (
 
 
 def sets(
-    database: Database,
+    scope: Scope,
     *analyses: Names,
     level: float = DEFAULT_LEVEL,
     target: str | None = None,
@@ -35,7 +35,6 @@ def sets(
     include_ties: bool = False,
     all_signals: bool = False,
     count: int | None = None,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """Credible sets of the named analyses, or of all. With `members`, a row per member.
 
@@ -43,7 +42,7 @@ def sets(
     `expected_causal` is the members' PIP sum, and is not a coverage.
     """
     request = SetRequest(level, target, include_ties, all_signals, count)
-    scope = Scope(database, **selection)
+    database = scope.database
     results = scope.results(scope.versions(*analyses))
     check_support(database, results, target, refuse=bool(flattened(analyses)))
     found = find_sets(database, results, request, members)
@@ -84,7 +83,8 @@ def check_support(database: Database, results: pa.Table, target: str | None, ref
         what = f"`{target}` sets" if target else "credible sets"
         if not able[own].any() and (refuse or not able.any()):
             raise RegistryError(f"{name} has no {what}: {NEEDS[target]}.")
-        warn(
+        note(
+            "doubt",
             f"{name} has no {what} at {(own & ~able).sum():,} of {own.sum():,} loci: "
-            f"{NEEDS[target]}."
+            f"{NEEDS[target]}.",
         )

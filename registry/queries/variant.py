@@ -1,18 +1,15 @@
 """`variant`: one variant in every analysis, however each spells it."""
 
-from typing import Unpack
-
 import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
 from registry.arrays import floats, integers, nullable
-from registry.errors import warn
 from registry.maths.odds import odds
+from registry.notes import note
 from registry.queries.finding_sets import SetRequest, find_sets
 from registry.queries.finding_variants import STATISTICS, Row, find_variant
-from registry.queries.scope import Region, Scope, Selection
-from registry.store.database import Database
+from registry.queries.scope import Scope, Span
 from registry.store.expressions import among
 from registry.store.schema import result
 from registry.thresholds import DEFAULT_LEVEL
@@ -32,12 +29,10 @@ _SCHEMA = pa.schema(
 )
 
 
-def variant(
-    database: Database, id: str, *, level: float = DEFAULT_LEVEL, **selection: Unpack[Selection]
-) -> pa.Table:
+def variant(scope: Scope, id: str, *, level: float = DEFAULT_LEVEL) -> pa.Table:
     """A row for each result that lists the variant and each set that holds it, and a row for
     each result that spans it without listing it. `id` is an rsID, coordinates or any other ID."""
-    request, scope = SetRequest(level), Scope(database, **selection)
+    request, database = SetRequest(level), scope.database
     versions = scope.versions()
     rows = find_variant(scope, versions, id).to_pylist()
     listing = np.array([row["result_id"] for row in rows], np.int64)
@@ -48,10 +43,12 @@ def variant(
         if row["chrom"] and row["pos"]
     }
     if len(on := sorted({str(build) for build, _, _ in sites})) > 1:
-        warn(f"These rows are on {' and '.join(on)}, where one position is not one variant.")
-    spanning = (Region(chrom, pos, pos).meets_result() for _, chrom, pos in sites)
+        note(
+            "doubt", f"These rows are on {' and '.join(on)}, where one position is not one variant."
+        )
+    spanning = (Span(chrom, pos, pos).meets_result() for _, chrom, pos in sites)
     results = scope.results(versions, sa.or_(among(result.c.id, listing), *spanning))
-    if not len(results) and scope.trait is not None:
+    if not len(results) and scope.trait:
         scope.results(versions)  # refuses a trait that no result has
     found = find_sets(database, results.filter(np.isin(integers(results["id"]), listing)), request)
     sets = {

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from registry.model.records import Batch, Labels
 from registry.readers.files.source import Source
-from registry.records import Batch, Labels
 
 # The files of one run of a tool, the main one first. All are checksummed.
 Run = tuple[Source, ...]

@@ -1,7 +1,7 @@
 """What a report says, gathered once, and arranged by locus and by signal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,14 +14,15 @@ from registry import progress
 from registry.arrays import Integers, booleans, follow, integers, with_columns
 from registry.errors import NotFoundError, RegistryError
 from registry.maths.credible_sets import Sets
+from registry.model.choices import Names
 from registry.queries.comparing.pairing import Pair, Side, common_build, sides_of
 from registry.queries.finding_sets import SetRequest, find_sets
-from registry.queries.keyed import Keying
 from registry.queries.posteriors.configurations import configurations
 from registry.queries.posteriors.counts import counts
-from registry.queries.scope import Names, Scope, flattened
+from registry.queries.scope import Scope, flattened
 from registry.queries.sets import check_support
 from registry.queries.surveys.summary import figures
+from registry.queries.variant_matching import Keying
 from registry.reports.comparisons import Comparison, ResultRows, compare_pair, pairings
 from registry.reports.places import Place, find_places
 from registry.reports.shown_sets import ShownSets, shown_sets
@@ -54,7 +55,7 @@ class Evidence:
         common_build(versions)
         sides, region = sides_of(scope, versions), scope.region(versions)
         if not any(side.wanted.any() for side in sides):
-            raise NotFoundError(f"None of these analyses has a result at {scope.locus}.")
+            raise NotFoundError(f"None of these analyses has a result at {', '.join(scope.locus)}.")
         if request.target:
             for side in sides:
                 check_support(scope.database, side.results, request.target, refuse=True)
@@ -177,13 +178,13 @@ class Evidence:
     def _of_lists(self, service: Any, **options: Any) -> pa.Table | None:
         """A service's rows for the analyses that hold configurations, with their `place`."""
         scope, tables = self.scope, []
-        selection = {"release": scope.release, "locus": scope.locus, "trait": scope.trait}
+        unlabelled = replace(scope, ancestry=(), study=(), method=())
         for index, side in enumerate(self.sides):
             own = side.results.filter(side.wanted)
             listing = own["configuration_mass"].null_count < len(own)
             stating = service is counts and "conditional" in own["default_target"].to_pylist()
             if listing or stating:
-                rows = service(scope.database, side.version.name, **options, **selection)
+                rows = service(unlabelled, side.version.name, **options)
                 own_rows = pc.index_in(_addresses(rows), _addresses(side.results))
                 place = follow(self.place, self.result_rows(index, integers(own_rows)))
                 tables.append(with_columns(rows, place=place))

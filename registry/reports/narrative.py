@@ -3,14 +3,13 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import fields
-from importlib.metadata import version as installed_version
 from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
 
 from registry.arrays import floats
-from registry.content import JOINT_TARGETS, RANKED_TARGETS
+from registry.model.result_tables import JOINT_TARGETS, RANKED_TARGETS
 from registry.queries.comparing.pairing import is_joint_over, shared_samples
 from registry.reports.comparisons import Comparison, has_pips, has_sets
 from registry.reports.evidence import Evidence
@@ -34,10 +33,11 @@ from registry.thresholds import (
     MIN_SIMILARITY,
     STRONG_SIMILARITY,
 )
+from registry.version import software_version
 
 
 def software() -> str:
-    return f"registry {installed_version('registry')}"
+    return f"registry {software_version()}"
 
 
 def title(evidence: Evidence) -> str:
@@ -55,7 +55,7 @@ def context(evidence: Evidence) -> list[str]:
     return [
         *filter(None, labels),
         *([f"release {scope.release}"] if scope.release else []),
-        scope.locus or counted(len(evidence.places), "locus"),
+        ", ".join(scope.locus) or counted(len(evidence.places), "locus"),
         f"{percent(evidence.request.level)} credible sets"
         + " on shared candidates" * evidence.conditioned,
     ]
@@ -83,7 +83,13 @@ def command(evidence: Evidence, suffix: str) -> str:
     options["genes"] = options["genes"] and Path(options["genes"]).name
     options["level"] = evidence.request.level != DEFAULT_LEVEL and evidence.request.level
     options["target"] = evidence.request.target
-    words = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
+    words = [
+        word
+        for name, value in options.items()
+        if value
+        for one in (value if isinstance(value, tuple) else [value])
+        for word in (f"--{name}", str(one))
+    ]
     words += ["--shared-candidates"] * evidence.conditioned + ["-o", f"report{suffix}"]
     if any(name.startswith("-") for name in evidence.names):
         return shlex.join(["registry", "report", *words, "--", *evidence.names])

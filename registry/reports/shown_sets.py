@@ -28,7 +28,7 @@ from registry.maths.credible_sets import Sets, set_flags
 from registry.maths.grouping import linked_groups
 from registry.queries.comparing.pairing import Pair, Side
 from registry.queries.comparing.signal_pairs import SignalPairs, pair_signals
-from registry.queries.keyed import find_pairs
+from registry.queries.variant_matching import find_pairs
 
 if TYPE_CHECKING:
     from registry.reports.evidence import Evidence

@@ -27,9 +27,9 @@ from registry.arrays import (
     take_known,
     with_columns,
 )
-from registry.content import RANKED_TARGETS
-from registry.identity import exact_order
-from registry.queries.keyed import find_pairs
+from registry.model.identity import exact_order
+from registry.model.result_tables import RANKED_TARGETS
+from registry.queries.variant_matching import find_pairs
 from registry.reports.evidence import Evidence
 from registry.store.expressions import among, of_results, rsid, variant_name
 from registry.store.schema import candidate

@@ -117,6 +117,5 @@ class Database(ABC):
 def _literal_dialect(kind: Any, compiler: Any) -> Any:
     # A named parameter style keeps the compiler from doubling each % in a text.
     dialect = kind(paramstyle="named")
-    dialect._backslash_escapes = False
     dialect.statement_compiler = compiler or dialect.statement_compiler
     return dialect

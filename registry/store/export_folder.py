@@ -8,19 +8,19 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from registry import progress
-from registry.content import OWNERS
 from registry.errors import ConflictError, InputError, StorageError
+from registry.model.result_tables import OWNERS
 from registry.store.database import arrow_schema
 from registry.store.schema import REVISION, metadata
 from registry.store.snapshot import HEAD_TABLES, Snapshot
 from registry.threads import in_threads
+from registry.version import software_version
 
 MANIFEST = "manifest.json"
 _FORMAT = "registry export 1"
@@ -118,7 +118,7 @@ def write_export(snapshot: Snapshot, folder: Path, release: str | None) -> Expor
         manifest = {
             "format": _FORMAT,
             "schema_revision": REVISION,
-            "software_version": installed_version("registry"),
+            "software_version": software_version(),
             "release": release,
             "sha256": _listing_digest(files),
             "files": list(map(asdict, files)),

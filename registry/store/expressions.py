@@ -10,8 +10,8 @@ from sqlalchemy.sql import operators
 from sqlalchemy.sql.elements import BinaryExpression, Grouping
 
 from registry.arrays import Integers, distinct_numbers
-from registry.content import OWNERS, RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
-from registry.identity import Kind
+from registry.model.identity import Kind
+from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
 from registry.store.schema import candidate, result, set_member, stored_set, version
 
 Expression = sa.ColumnElement[Any]
@@ -46,7 +46,7 @@ def rsid(rows: sa.FromClause = candidate) -> Expression:
 
 
 def variant_name(rows: sa.FromClause = candidate) -> Expression:
-    """As `registry.identity.names`."""
+    """As `registry.model.identity.names`."""
     site = rows.c.chrom + ":" + text(rows.c.pos)
     return sa.case(
         (rows.c.kind == int(Kind.TEXT), rows.c.label),

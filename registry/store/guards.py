@@ -5,13 +5,13 @@ Like the views, they are dropped before every upgrade and made again after it.
 
 from collections.abc import Iterator
 
-from registry.content import OWNERS, RESULTS_PER_UPLOAD
+from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD
 from registry.store.database import Database
 from registry.store.schema import ids, metadata
 from registry.store.views import VIEWS
 
 KEEP_STAMPS = "registry.keep_stamps"
-_ADDED_BY_ADMINS = ("release", "release_version", "purged_version")
+_ADDED_BY_ADMINS = ("release", "release_version", "purged_version", "purged_result")
 _OF_UPLOADS = ("source_file", "prior", *OWNERS)
 _NOW = "date_trunc('second', now() AT TIME ZONE 'UTC')"
 IS_ADMIN = "has_table_privilege(session_user, 'analysis', 'DELETE')"

@@ -1,8 +1,8 @@
 """Bringing a database to this software's schema, inside the caller's transaction."""
 
-import duckdb_sqlalchemy.alembic_impl  # noqa: F401  (teaches Alembic the dialect)
 from alembic import command
 from alembic.config import Config
+from alembic.ddl.impl import DefaultImpl
 
 from registry.errors import RegistryError
 from registry.store.database import Database
@@ -11,6 +11,13 @@ from registry.store.roles import ROLES, give_role, has_roles, roles_held
 from registry.store.views import VIEWS
 
 SCRIPTS = "registry.migrations:"
+
+
+class _AlembicOnDuckDB(DefaultImpl):
+    """Alembic finds this by the dialect's name."""
+
+    __dialect__ = "duckdb"
+    transactional_ddl = True
 
 
 def alembic_config(database: Database) -> Config:

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, DateTime, Double, Integer, SmallInteger, String
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = sa.MetaData()
 # One counter numbers analyses, versions, uploads, releases and purges.
@@ -121,6 +121,8 @@ release = sa.Table(
     # Of its versions, by `Snapshot.release_digest`: the same wherever the release is copied to.
     _needed("digest", String),
     *_stamp(),
+    # Of every value that its versions were given, by `store.digests`.
+    *_optional(String, "content_digest"),
 )
 
 release_version = sa.Table(
@@ -140,6 +142,16 @@ purged_version = sa.Table(
     _needed("number", Integer),
     *_optional(String, "reason"),
     *_stamp(),
+    # Tells it from another version of that name and number. Purges under schema 0001 have none.
+    *_optional(String, "digest"),
+)
+
+# A hash of each deleted result's locus and files, by which `copy` keeps it from coming back.
+purged_result = sa.Table(
+    "purged_result",
+    metadata,
+    *_refers("purged_version_id", "purged_version"),
+    _needed("fingerprint", BigInteger),
 )
 
 # One analysis at one locus, and at one trait if it holds several.

@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import floats, integers, joined, runs_of, sorted_by, split_by
-from registry.content import OWNERS, RESULTS_PER_UPLOAD, ROW_ORDER, owners
 from registry.errors import InputError, NotFoundError, suggestion
+from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, ROW_ORDER, owners
 from registry.store.database import Database
 from registry.store.expressions import WITHDRAW, in_range, of_uploads, result_of
 from registry.store.schema import metadata

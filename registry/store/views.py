@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from registry.content import PIP_SLOT, SLOTS_PER_RESULT
+from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.store import schema
 from registry.store.database import Query
 from registry.store.expressions import (

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version as installed_version
 
 import pyarrow as pa
 
 from registry import progress
-from registry.content import OWNERS, RESULTS_PER_UPLOAD, Content, SourceFile
 from registry.maths.count_priors import parse_prior
+from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, ResultTables, SourceFile
 from registry.store import schema
 from registry.store.database import Database, in_loads
 from registry.store.versions import new_ids, stamp
+from registry.version import software_version
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,12 @@ class Upload:
     options: str  # a JSON list
     files: Sequence[SourceFile]
     priors: Sequence[str]
-    contents: Callable[[int], Iterable[Content]]  # given the id of its first result
+    contents: Callable[[int], Iterable[ResultTables]]  # given the id of its first result
 
 
 def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) -> list[int]:
     upload_ids, who = new_ids(database, len(uploads)), stamp(database)
-    software = installed_version("registry")
+    software = software_version()
     heads, files, priors = [], [], []
     for upload_id, upload in zip(upload_ids, uploads, strict=True):
         heads.append(
@@ -65,7 +65,7 @@ def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) 
     return upload_ids
 
 
-def _insert(database: Database, contents: Sequence[Content]) -> None:
+def _insert(database: Database, contents: Sequence[ResultTables]) -> None:
     for name in OWNERS:
         if parts := [rows for content in contents if len(rows := getattr(content, name))]:
             database.insert(schema.metadata.tables[name], _known_columns(parts))

@@ -31,7 +31,7 @@ import pandas, sqlite3, sys
 with sqlite3.connect(sys.argv[2]) as db:
     pandas.read_csv(sys.argv[1], sep="\\t").to_sql("t", db, index=False)
 """
-_START = "import typer, sqlalchemy, duckdb_sqlalchemy"
+_START = "import typer, sqlalchemy, duckdb"
 
 
 def whole(bench: Bench, times: int = 1) -> Shape:

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from registry import RegistryError
-from registry.content import SLOTS_PER_RESULT
+from registry.model.result_tables import SLOTS_PER_RESULT
 from registry.store.expressions import result_of
 from registry.store.opening import open_registry
 from registry.store.views import VIEWS

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from registry import InputError, NotFoundError, Registry, RegistryError, RegistryWarning
-from registry.identity import names, variant_keys
+from registry.model.identity import names, variant_keys
 from tests.helpers import pip_table, records, store
 from tests.shared_data import data_path
 

@@ -3,10 +3,10 @@
 import csv
 import gzip
 
+from registry.model.records import Labels
 from registry.readers.contract import ReadOptions
 from registry.readers.discovery import find_runs
 from registry.readers.files.source import Source
-from registry.records import Labels
 from tests.shared_data import data_path
 
 

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from registry.errors import InputError
-from registry.records import Labels
+from registry.model.records import Labels
 from tests.readers.tool_files import parts, pips, read, result, sample, sets, sizes, top, write
 
 TWO_COLUMNS = "SNP_ID Prob_in_pCausalSet\n"

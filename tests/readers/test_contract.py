@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 import pytest
 
 from registry.errors import InputError
+from registry.model.records import REFERENCES, Labels
 from registry.readers.contract import ReadOptions
 from registry.readers.discovery import find_runs, known_formats
 from registry.readers.files.source import Source
-from registry.records import REFERENCES, Labels
 from tests.readers.tool_files import sample, write
 from tests.shared_data import ROOT
 

@@ -3,7 +3,7 @@ import shutil
 
 from pytest import approx
 
-from registry.records import Labels
+from registry.model.records import Labels
 from tests.readers.tool_files import parts, pips, read, result, sample, sets, sizes, write
 
 SUSIE, MULTISUSIE = "credtools/gen-3anc-susie", "credtools/gen-3anc-multisusie"

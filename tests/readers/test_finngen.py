@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from registry.errors import InputError
-from registry.records import Labels
+from registry.model.records import Labels
 from tests.readers.tool_files import mass, pips, read, result, sample, sets, signals, top, write
 
 SNP, SUMMARY = "finngen_R9_AB1_EBV.SUSIE.snp.bgz", "finngen_credset_summary_sample.tsv"

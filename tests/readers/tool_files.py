@@ -1,9 +1,9 @@
 """Reading the tools' files, and tiny ones of our own, into plain rows."""
 
+from registry.model.records import concatenate
 from registry.readers.contract import ReadOptions
 from registry.readers.discovery import find_runs
 from registry.readers.files.source import Source
-from registry.records import concatenate
 from tests.shared_data import data_path
 
 

@@ -6,7 +6,7 @@ import signal
 from contextlib import contextmanager
 
 from registry import Registry
-from registry.curation import importing
+from registry.services.curation import importing
 from registry.store.engines import duckdb_file
 from tests.helpers import cli
 

@@ -12,7 +12,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from registry import Registry, StorageError
-from registry.curation import copying, upgrading
+from registry.services.curation import copying, upgrading
 from registry.store import migration, opening
 from registry.store.export_folder import open_export
 from registry.store.export_loading import fill

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from registry import Registry, RegistryError, RegistryWarning, StorageError
-from registry.content import OWNERS
+from registry.model.result_tables import OWNERS
 from registry.store.schema import metadata
 from scripts.local_postgres import server_programs
 from tests.helpers import cli, records, store

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from registry import Registry
-from registry.content import RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
+from registry.model.result_tables import RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
 from registry.store.database import Database
 from registry.store.engines.trino_sql import trino_sql
 from registry.store.expressions import among, of_results

@@ -22,8 +22,8 @@ from registry.maths.credible_sets import Sets
 from registry.maths.matching import one_to_one
 from registry.queries.auditing.history import label_changes
 from registry.queries.finding_sets import SetRequest, find_sets
-from registry.queries.keyed import Keys, matching_rows
 from registry.queries.scope import Scope
+from registry.queries.variant_matching import Keys, matching_rows
 from registry.store.database import Database
 from registry.store.versions import Version
 
@@ -63,12 +63,8 @@ class _Side:
         return listed(self.found.members["variant"].filter(chosen), offsets)
 
 
-def diff(database: Database, a: str, b: str | None = None) -> pa.Table:
-    """What changed from the release `a` to the release `b`, or to the current versions.
-
-    A row for each analysis that was `added`, `removed` or `changed`. A changed one is followed by
-    its default 95% sets whose members differ: `set_moved`, `set_added` or `set_removed`.
-    """
+def changes_between(database: Database, a: str, b: str | None) -> pa.Table:
+    """`a` and `b` name releases. None stands for the current versions."""
     old, new = ({one.analysis: one for one in Scope(database, r).versions()} for r in (a, b))
     changed = [name for name in old if name in new and old[name].id != new[name].id]
     before, after = (

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import pyarrow as pa
 import sqlalchemy as sa
 
-from registry.queries.scope import Names, Scope, flattened
 from registry.store.database import Database
 from registry.store.expressions import Expression
 from registry.store.schema import (
@@ -32,15 +31,6 @@ _SCHEMA = pa.schema(
         ("releases", pa.list_(pa.string())),
     ]
 )
-
-
-def history(database: Database, *analyses: Names) -> pa.Table:
-    """Who did what and when (UTC), oldest first, to the named analyses or to all."""
-    written = {name.partition("@")[0]: name for name in flattened(analyses)}
-    rows = history_of(database, list(written) or None)
-    for unknown in sorted(written.keys() - rows["analysis"].to_pylist()):
-        Scope(database).named(written[unknown])
-    return rows
 
 
 def history_of(database: Database, names: Sequence[str] | None) -> pa.Table:

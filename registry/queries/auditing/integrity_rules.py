@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from registry.content import (
+from registry.model.result_tables import (
     OWNERS,
     PIP_SLOT,
     RANKED_TARGETS,

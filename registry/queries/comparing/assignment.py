@@ -10,7 +10,7 @@ from registry.arrays import Floats, Integers, booleans, factorise, first_where, 
 from registry.maths.matching import one_to_one
 from registry.maths.odds import ratio
 from registry.queries.comparing.shared_sums import Overlap, SideSets, mass_on_shared
-from registry.queries.keyed import matching_rows
+from registry.queries.variant_matching import matching_rows
 from registry.thresholds import MIN_PURITY, STRONG_SIMILARITY
 
 

@@ -1,7 +1,6 @@
 """`compare`."""
 
 from dataclasses import dataclass
-from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -23,17 +22,18 @@ from registry.arrays import (
     rows_in,
     take_known,
 )
-from registry.errors import RegistryError, warn
+from registry.errors import RegistryError
 from registry.maths.credible_sets import Sets, set_flags
 from registry.maths.odds import ratio
+from registry.model.choices import Names
+from registry.notes import note
 from registry.queries.comparing.conditioning import conditioned_sets
 from registry.queries.comparing.pairing import Pair, shared_samples
 from registry.queries.comparing.shared_sums import pip_layers
 from registry.queries.comparing.signal_pairs import SignalPairs, pair_signals
 from registry.queries.finding_sets import SetRequest
-from registry.queries.keyed import Keys, matching_rows
-from registry.queries.scope import Names, Scope, Selection, flattened
-from registry.store.database import Database
+from registry.queries.scope import Scope, flattened
+from registry.queries.variant_matching import Keys, matching_rows
 from registry.thresholds import DEFAULT_LEVEL, MIN_SHARED_MASS, MIN_SIMILARITY
 
 
@@ -60,7 +60,7 @@ class Shown:
 
 
 def compare(
-    database: Database,
+    scope: Scope,
     a: str,
     *others: Names,
     level: float = DEFAULT_LEVEL,
@@ -69,7 +69,6 @@ def compare(
     shared_candidates: bool = False,
     include_ties: bool = False,
     all_signals: bool = False,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """The credible sets of `a` against those of each other analysis, a row per signal.
 
@@ -79,7 +78,6 @@ def compare(
     if not flattened(others):
         raise RegistryError("Name at least two analyses to compare.")
     request = SetRequest(level, target, include_ties, all_signals)
-    scope = Scope(database, **selection)
     named = {one.name: one for one in scope.named(a, *others)}
     first, rest = (
         named[a],
@@ -194,8 +192,9 @@ def _warn_of_dropped_mass(pair: Pair, pairs: SignalPairs, masses: list[Floats]) 
     for index, (own, other) in enumerate(((pair.a, pair.b), (pair.b, pair.a))):
         low = (masses[index] < MIN_SHARED_MASS) & (pairs.results[1 - index] >= 0)
         if low.any():
-            warn(
+            note(
+                "doubt",
                 f"{low.sum():,} signal(s) of {own.version.name}, first at "
                 f"{own.at('locus', pairs.results[index][low])[0]}, have under half their mass on "
-                f"variants that {other.version.name} analysed: see shared_mass."
+                f"variants that {other.version.name} analysed: see shared_mass.",
             )

@@ -16,12 +16,12 @@ from registry.arrays import (
     offsets_of,
     with_columns,
 )
-from registry.content import SLOTS_PER_RESULT
 from registry.maths.credible_sets import Sets, summarised
 from registry.maths.ranking import shortest_prefixes
+from registry.model.result_tables import SLOTS_PER_RESULT
 from registry.queries.comparing.signal_pairs import SignalPairs
 from registry.queries.finding_sets import SetRequest
-from registry.queries.keyed import NEGLIGIBLE, Keys, matching_rows
+from registry.queries.variant_matching import NEGLIGIBLE, Keys, matching_rows
 from registry.store.expressions import among, of_results, result_of, variant_name
 from registry.store.schema import candidate
 

@@ -20,10 +20,11 @@ from registry.arrays import (
     take_known,
     words_where,
 )
-from registry.errors import RegistryError, warn
-from registry.identity import Kind, strand_flipped
-from registry.queries.keyed import Keying, find_pairs
-from registry.queries.scope import Region, Scope
+from registry.errors import RegistryError
+from registry.model.identity import Kind, strand_flipped
+from registry.notes import note
+from registry.queries.scope import Region, Scope, Span
+from registry.queries.variant_matching import Keying, find_pairs
 from registry.store.database import Database
 from registry.store.expressions import Expression, among, of_results
 from registry.store.schema import candidate, result
@@ -83,7 +84,7 @@ class Pair:
             common_build([a.version, b.version]),
         )
         keying = Keying.of(scope, results, build, a.several_traits and b.several_traits)
-        narrowed = scope.locus is not None or scope.trait is not None
+        narrowed = bool(scope.locus or scope.trait)
         return cls(scope.database, a, b, keying, narrowed, region)
 
     def trait_groups(self) -> tuple[Integers, Integers]:
@@ -159,24 +160,26 @@ class Pair:
     def warn_of_shared_samples(self) -> None:
         a, b = self.a.version, self.b.version
         if reason := shared_samples(a, b):
-            warn(f"{reason}, so their agreement is not independent evidence.")
+            note("doubt", f"{reason}, so their agreement is not independent evidence.")
             return
         for joint, part in ((a, b), (b, a)):
             alike = all(joint.labels[name] == part.labels[name] for name in ("study", "trait"))
             if is_joint_over(joint, part) and alike and not joint.labels["includes"]:
-                warn(
+                note(
+                    "doubt",
                     f"{joint.name} is a joint fit, so it is not independent of any analysis whose "
-                    "samples it includes. Record those with `registry relabel --includes`."
+                    "samples it includes. Record those with `registry relabel --includes`.",
                 )
 
     def warn_of_strand_flips(self, keys_a: Integers, keys_b: Integers, names_a: pa.Array) -> None:
         """Given variants that only one side has."""
         flipped = is_among(strand_flipped(keys_a), keys_b)
         if flipped.any():
-            warn(
+            note(
+                "doubt",
                 f"{len(np.unique(keys_a[flipped])):,} SNV(s) of {self.a.version.name}, such as "
                 f"{names_a[int(flipped.argmax())]}, are in {self.b.version.name} with "
-                "complementary alleles. That may be a strand flip; they are not matched."
+                "complementary alleles. That may be a strand flip; they are not matched.",
             )
 
     def nothing_in_common(self) -> RegistryError:
@@ -227,7 +230,7 @@ def sides_of(scope: Scope, versions: list[Version]) -> list[Side]:
     """The results of each version that --locus and --trait leave to be compared."""
     found = _near_locus(scope, versions)
     several = _hold_several_traits(scope.database, versions)
-    if scope.trait is not None:
+    if scope.trait:
         chosen = [scope.has_trait(results) for results in found]
         if not any(rows.any() for rows in chosen):
             raise scope.unknown_trait(pa.concat_tables(found)["trait"])
@@ -303,7 +306,7 @@ def _could_meet(results: pa.Table) -> Expression:
     if len(places) > _MOST_SEEDS or any(not place["chrom"] for place in places):
         return sa.true()
     nearby = [
-        Region(p["chrom"], p["start_pos"] or 0, p["end_pos"] or 2**31 - 1).meets_result()
+        Span(p["chrom"], p["start_pos"] or 0, p["end_pos"] or 2**31 - 1).meets_result()
         for p in places
     ]
     same_name = result.c.locus.in_([place["locus"] for place in places])

@@ -17,7 +17,7 @@ from registry.arrays import (
     integers,
     is_among,
 )
-from registry.identity import exact_order
+from registry.model.identity import exact_order
 from registry.queries.comparing.pairing import Pair, Side
 from registry.queries.comparing.shift_rows import (
     Shifted,
@@ -27,7 +27,7 @@ from registry.queries.comparing.shift_rows import (
     usable_members,
 )
 from registry.queries.finding_sets import SetRequest, find_sets
-from registry.queries.keyed import Keys, matching_rows
+from registry.queries.variant_matching import Keys, matching_rows
 from registry.store.expressions import default_members, of_results
 from registry.store.schema import candidate, set_member, stored_set
 from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP

@@ -24,12 +24,12 @@ from registry.arrays import (
     sorted_by,
     take_known,
 )
-from registry.content import PIP_SLOT, RANKED_TARGETS, SLOTS_PER_RESULT
 from registry.maths.credible_sets import Sets
 from registry.maths.odds import ratio
+from registry.model.result_tables import PIP_SLOT, RANKED_TARGETS, SLOTS_PER_RESULT
 from registry.queries.comparing.pairing import Pair, Side
-from registry.queries.keyed import NEGLIGIBLE, Keys, find_pairs
-from registry.queries.portions import genome_portions
+from registry.queries.genome_stretches import genome_portions
+from registry.queries.variant_matching import NEGLIGIBLE, Keys, find_pairs
 from registry.store.expressions import of_results, real
 from registry.store.schema import signal
 from registry.thresholds import COMPARED_DIGITS, SUM_FLAG_TOLERANCE

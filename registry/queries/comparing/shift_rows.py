@@ -25,11 +25,11 @@ from registry.arrays import (
     take_known,
     with_columns,
 )
-from registry.content import SLOTS_PER_RESULT
 from registry.maths.credible_sets import Sets
 from registry.maths.ranking import needed_mass
+from registry.model.result_tables import SLOTS_PER_RESULT
 from registry.queries.comparing.pairing import Pair, Side
-from registry.queries.keyed import Keys
+from registry.queries.variant_matching import Keys
 from registry.store.expressions import Expression, among, of_results, rsid, variant_name
 from registry.store.schema import candidate, set_member
 from registry.thresholds import LEVEL_TOLERANCE, RANKED_LEVEL

@@ -1,7 +1,5 @@
 """`shifts`."""
 
-from typing import Unpack
-
 import numpy as np
 import pyarrow as pa
 
@@ -26,13 +24,12 @@ from registry.queries.comparing.signal_shifts import signal_shifts
 from registry.queries.finding_sets import SetRequest
 from registry.queries.finding_variants import find_variant
 from registry.queries.listings import checked_probability, require_pips
-from registry.queries.scope import Scope, Selection
-from registry.store.database import Database
+from registry.queries.scope import Scope
 from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 
 
 def shifts(
-    database: Database,
+    scope: Scope,
     a: str,
     b: str,
     *,
@@ -41,14 +38,13 @@ def shifts(
     per_signal: bool = False,
     shared_candidates: bool = False,
     level: float = DEFAULT_LEVEL,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """How each variant's PIP and odds move from `a` to `b`: by locus, the largest shift first.
 
     Odds are q / (1 - q): 0 at 0 and infinite at 1. `odds_ratio` is odds_b / odds_a, and is empty
     where both are 0 or both infinite. A variant that one side lacks has no PIP there, not PIP 0.
     """
-    scope, request = Scope(database, **selection), SetRequest(level)
+    _database, request = scope.database, SetRequest(level)
     named = scope.named(a, b)
     versions = [scope.filtered([one])[0] for one in (named[0], named[-1])]
     pair = Pair.of(scope, *versions)
@@ -85,8 +81,10 @@ def ranked_shifts(
     if quantity.endswith("_on_shared"):
         keep &= (a.row >= 0) & (b.row >= 0)
     if region := pair.region:
-        pos = floats(first_known(a.at("pos"), b.at("pos")))
-        keep &= (pos >= region.start) & (pos <= region.end)
+        locus, chrom = (
+            first_known(pair.a.at(n, a.result), pair.b.at(n, b.result)) for n in ("locus", "chrom")
+        )
+        keep &= region.contains(locus, chrom, integers(first_known(a.at("pos"), b.at("pos"))))
     change = np.abs(np.nan_to_num(b.value) - np.nan_to_num(a.value)).round(12)
     locus = np.where(a.result >= 0, a.result, len(pair.a.ids) + b.result)
     order = np.flatnonzero(keep)

@@ -4,8 +4,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from registry.arrays import Floats, Integers, at, equal_pairs, floats, follow, integers
-from registry.content import PIP_SLOT, SLOTS_PER_RESULT
 from registry.errors import RegistryError
+from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.queries.comparing.conditioning import conditioned_sets
 from registry.queries.comparing.pairing import Pair, Side
 from registry.queries.comparing.shift_rows import (
@@ -18,7 +18,7 @@ from registry.queries.comparing.shift_rows import (
 )
 from registry.queries.comparing.signal_pairs import pair_signals
 from registry.queries.finding_sets import SetRequest
-from registry.queries.keyed import find_pairs, matching_rows
+from registry.queries.variant_matching import find_pairs, matching_rows
 from registry.store.expressions import among
 from registry.store.schema import signal_probability
 

@@ -1,7 +1,6 @@
 """`configurations`."""
 
 import math
-from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +8,11 @@ import pyarrow.compute as pc
 
 from registry.arrays import booleans, floats, integers, listed, nullable, rows_in, with_columns
 from registry.errors import RegistryError
-from registry.identity import names
+from registry.model.identity import names
 from registry.queries.listings import checked_probability
 from registry.queries.loading import load_table
 from registry.queries.posteriors.joint_results import able_results, placed
-from registry.queries.scope import Scope, Selection
-from registry.store.database import Database
+from registry.queries.scope import Scope
 from registry.store.schema import configuration, configuration_member
 
 NULL = "NULL"
@@ -22,12 +20,7 @@ NEEDS_LIST = "FINEMAP's .config, DAP's output or a table with a configuration co
 
 
 def configurations(
-    database: Database,
-    analysis: str,
-    *,
-    top: int | None = None,
-    min_probability: float = 0.0,
-    **selection: Unpack[Selection],
+    scope: Scope, analysis: str, *, top: int | None = None, min_probability: float = 0.0
 ) -> pa.Table:
     """Sets of variants that are causal together, each locus's most probable first.
 
@@ -36,7 +29,7 @@ def configurations(
     if top is not None and top < 1:
         raise RegistryError(f"--top is {top}; expected 1 or more.")
     floor = checked_probability("--min-probability", min_probability)
-    scope = Scope(database, **selection)
+    database = scope.database
     results = scope.results(scope.versions(analysis))
     with_list = booleans(results["configuration_mass"].is_valid())
     results = able_results(results, with_list, "configurations", f"they come from {NEEDS_LIST}")

@@ -1,7 +1,6 @@
 """`prior` and `counts`: the number of causal variants, before and after the data."""
 
 import math
-from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +17,11 @@ from registry.arrays import (
     nullable,
     rows_in,
 )
-from registry.content import Content
 from registry.errors import RegistryError
 from registry.maths.count_priors import count_spec, known_log_counts, log_binomials, parse_prior
+from registry.model.result_tables import ResultTables
 from registry.queries.posteriors.joint_results import able_results, placed
-from registry.queries.scope import Scope, Selection
-from registry.store.database import Database
+from registry.queries.scope import Scope
 from registry.store.expressions import of_results, real
 from registry.store.schema import configuration, signal
 from registry.thresholds import MAX_VARIANTS_PER_LOCUS
@@ -63,12 +61,12 @@ def prior(spec: str, candidates: int) -> pa.Table:
     )
 
 
-def counts(database: Database, analysis: str, **selection: Unpack[Selection]) -> pa.Table:
+def counts(scope: Scope, analysis: str) -> pa.Table:
     """The prior and posterior probability of each number `k` of causal variants.
 
     `posterior` sums the `listed` configurations, which are `fraction_visited` of all of that size.
     """
-    scope = Scope(database, **selection)
+    database = scope.database
     results = scope.results(scope.versions(analysis))
     with_list = booleans(results["configuration_mass"].is_valid())
     ids, rows = integers(results["id"]), configuration.c
@@ -139,7 +137,7 @@ def _count_rows(results: pa.Table, sums: pa.Table) -> pa.Table:
     return pa.table(rows)
 
 
-def content_counts(content: Content) -> pa.Table:
+def content_counts(content: ResultTables) -> pa.Table:
     """As `counts`, for lists that are in memory."""
     sums = content.configuration.group_by(["result_id", "size"], use_threads=False).aggregate(
         [("probability", "sum"), ([], "count_all")]

@@ -1,19 +1,19 @@
 """`coverage`."""
 
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from registry.arrays import Integers, floats
 from registry.errors import RegistryError
-from registry.identity import names
 from registry.maths.posteriors import Posteriors
+from registry.model.choices import Names
+from registry.model.identity import names
 from registry.queries.listings import require_pips
 from registry.queries.posteriors.joint_results import holding, placed, some_results, split_ids
-from registry.queries.scope import Names, Scope, Selection, flattened
+from registry.queries.scope import Scope, flattened
 from registry.queries.sets import BASES
-from registry.store.database import Database
 
 _PROBABILITIES = ("p_any", "p_any_low", "p_any_high", "p_all", "expected_causal")
 _COLUMNS = pa.schema(
@@ -27,15 +27,13 @@ _COLUMNS = pa.schema(
 )
 
 
-def coverage(
-    database: Database, analysis: str, *variants: Names, **selection: Unpack[Selection]
-) -> pa.Table:
+def coverage(scope: Scope, analysis: str, *variants: Names) -> pa.Table:
     """How well a set of variants covers the causal ones, at each locus that lists them all.
 
     `p_any`: at least one member is causal. `p_all`: no other variant is. `p_any_low` and
     `p_any_high` bound `p_any` where configurations are unlisted or only PIPs are known.
     """
-    scope = Scope(database, **selection)
+    database = scope.database
     _, results = some_results(scope, analysis)
     require_pips(results)
     ids = split_ids(database, results, flattened(variants))

@@ -9,12 +9,13 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from registry.arrays import Booleans, Integers, follow, integers, with_columns
-from registry.errors import NotFoundError, RegistryError, warn
-from registry.identity import parse_ids
-from registry.lookup import find_rows
+from registry.errors import NotFoundError, RegistryError
 from registry.maths.posteriors import Posteriors
+from registry.model.identity import parse_ids
+from registry.model.lookup import find_rows
+from registry.notes import note
 from registry.queries.finding_variants import find_variant
-from registry.queries.loading import in_portions, load_content, load_table
+from registry.queries.loading import in_portions, load_results, load_table
 from registry.queries.scope import Scope
 from registry.store.database import Database
 from registry.store.expressions import among, of_results
@@ -28,7 +29,7 @@ def some_results(scope: Scope, analysis: str) -> tuple[Version, pa.Table]:
     results = scope.results([version])
     if not len(results):
         raise NotFoundError(
-            f"{analysis} has no locus in {scope.locus}. `registry loci` lists its own."
+            f"{analysis} has no locus in {', '.join(scope.locus)}. `registry loci` lists its own."
         )
     return version, results
 
@@ -39,7 +40,7 @@ def able_results(results: pa.Table, able: Booleans, what: str, needs: str) -> pa
         name = results["analysis"][0].as_py()
         if not able.any():
             raise RegistryError(f"{name} has no {what}: {needs}.")
-        warn(f"{name} has no {what} at {(~able).sum():,} of {len(able):,} loci: {needs}.")
+        note("doubt", f"{name} has no {what} at {(~able).sum():,} of {len(able):,} loci: {needs}.")
     return results.filter(able)
 
 
@@ -69,7 +70,7 @@ def holding(
     for portion in in_portions(
         results.filter(np.isin(integers(results["id"]), complete)), "Reading"
     ):
-        posteriors = Posteriors(load_content(scope.database, portion))
+        posteriors = Posteriors(load_results(scope.database, portion))
         for row, result_id in enumerate(portion.tolist()):
             yield posteriors, row, ordinals[result_id]
 

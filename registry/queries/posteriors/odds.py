@@ -1,7 +1,7 @@
 """`odds`: posterior odds = Bayes factor x prior odds, between configurations or counts."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,8 @@ from registry.errors import RegistryError
 from registry.maths.configurations import log_sum
 from registry.maths.evidence import LN10, Evidence, evidence_of
 from registry.maths.posteriors import Posteriors
-from registry.queries.loading import in_portions, load_content
+from registry.model.choices import Names
+from registry.queries.loading import in_portions, load_results
 from registry.queries.posteriors.configurations import NEEDS_LIST, NULL
 from registry.queries.posteriors.joint_results import (
     able_results,
@@ -21,7 +22,7 @@ from registry.queries.posteriors.joint_results import (
     some_results,
     split_ids,
 )
-from registry.queries.scope import Names, Scope, Selection, flattened
+from registry.queries.scope import Scope, flattened
 from registry.store.database import Database
 
 _PARTS = ("prior_odds", "bayes_factor", "posterior_odds")
@@ -30,13 +31,12 @@ _Sides = tuple[int, list[Floats | None]]
 
 
 def odds(
-    database: Database,
+    scope: Scope,
     analysis: str,
     a: Names | None = None,
     b: Names | None = None,
     *,
     counts: Sequence[int] | None = None,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """The odds of the configuration `a` against `b` (`"A,B"`, a list, or `"NULL"`), or of the
     first of two causal `counts` against the second.
@@ -45,7 +45,7 @@ def odds(
     """
     if (counts is None) == (a is None) or (a is None) != (b is None):
         raise RegistryError("Give two configurations, such as A,B and C, or --counts, not both.")
-    scope = Scope(database, **selection)
+    database = scope.database
     _, results = some_results(scope, analysis)
     able = booleans(results["configuration_mass"].is_valid())
     able |= booleans(pc.equal(results["default_target"], "single"))
@@ -125,7 +125,7 @@ def _configuration(evidence: Evidence, members: Integers) -> Floats | None:
 
 def _of_counts(database: Database, results: pa.Table, counts: Sequence[int]) -> Iterator[_Sides]:
     for ids in in_portions(results, "Reading"):
-        posteriors = Posteriors(load_content(database, ids))
+        posteriors = Posteriors(load_results(database, ids))
         for row in range(len(ids)):
             evidence = evidence_of(posteriors, row)
             yield _id(posteriors, row), [_count(evidence, k) for k in counts]

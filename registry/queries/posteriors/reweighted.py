@@ -11,18 +11,19 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Floats, Integers, floats, integers, sorted_by, with_columns
-from registry.content import Content, SourceFile
-from registry.errors import RegistryError, warn
+from registry.errors import RegistryError
 from registry.ingest.context import SideTable
 from registry.ingest.options import UNKNOWN_ANCESTRY, ImportOptions
 from registry.ingest.priors import candidate_weights
 from registry.ingest.reading import Read
 from registry.ingest.reweighting import Reweighting, is_one_causal
 from registry.maths.count_priors import parse_prior
-from registry.queries.loading import load_content
+from registry.model.records import Labels, concatenate
+from registry.model.result_tables import ResultTables, SourceFile
+from registry.notes import note
+from registry.queries.loading import load_results
 from registry.readers.files.source import Source
 from registry.readers.side_files.prior_tables import read_weights
-from registry.records import Labels, concatenate
 from registry.store.database import Database
 from registry.store.expressions import as_written, of_results
 from registry.store.schema import candidate, result
@@ -31,8 +32,8 @@ from registry.store.versions import Version
 FORMAT = "reweight"
 
 
-def load_parent(database: Database, ids: Integers) -> Content:
-    content = load_content(database, ids)
+def load_parent(database: Database, ids: Integers) -> ResultTables:
+    content = load_results(database, ids)
     query = (
         sa.select(candidate.c.result_id, candidate.c.ordinal, as_written().label("as_written"))
         .join_from(candidate, result, result.c.id == candidate.c.result_id)
@@ -67,12 +68,13 @@ class NewPrior:
                 "Give it again with --configuration-prior."
             )
         if len(within) and not (self._keep_weights or self._files):
-            warn(
+            note(
+                "doubt",
                 f"{self.parent.name} has unequal priors within each count, and the new prior has "
-                "equal ones. --keep-weights would carry its weights over."
+                "equal ones. --keep-weights would carry its weights over.",
             )
 
-    def read(self, content: Content) -> Read:
+    def read(self, content: ResultTables) -> Read:
         """`content` is from `load_parent`."""
         options, labels = self.options, self._labels
         listed = bool(options.configuration_prior)
@@ -102,7 +104,7 @@ class NewPrior:
         path = self.options.side_files().get("weights")
         return SideTable(str(path), read_weights(path)) if path else None
 
-    def _weights(self, content: Content) -> Floats | None:
+    def _weights(self, content: ResultTables) -> Floats | None:
         rows = content.candidate
         if self._given_weights:
             loci = content.result["locus"].take(content.result_rows(integers(rows["result_id"])))

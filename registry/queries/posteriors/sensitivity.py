@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -19,20 +18,21 @@ from registry.arrays import (
     rows_in,
     with_columns,
 )
-from registry.content import JOINT_TARGETS, Content
-from registry.errors import RegistryError, warn
-from registry.identity import names, rsids
-from registry.ingest.options import File, ImportOptions
+from registry.errors import RegistryError
+from registry.ingest.options import ImportOptions
 from registry.ingest.staging import Staging
 from registry.maths.credible_sets import Sets, combined, joint_sets, signal_sets, summarised
+from registry.model.choices import File, Names
+from registry.model.identity import names, rsids
+from registry.model.result_tables import JOINT_TARGETS, ResultTables
+from registry.notes import note
 from registry.queries.finding_sets import NO_SETS, SetRequest
 from registry.queries.listings import checked_probability
 from registry.queries.loading import in_portions
 from registry.queries.posteriors.counts import content_counts
 from registry.queries.posteriors.joint_results import placed, some_results
 from registry.queries.posteriors.reweighted import NewPrior, load_parent
-from registry.queries.scope import Names, Scope, Selection, flattened
-from registry.store.database import Database
+from registry.queries.scope import Scope, flattened
 from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 
 SHOWN = ("pips", "counts", "sets")
@@ -43,7 +43,7 @@ _OF_SETS = (
 
 
 def sensitivity(
-    database: Database,
+    scope: Scope,
     analysis: str,
     prior: Names = (),
     *,
@@ -54,7 +54,6 @@ def sensitivity(
     level: float = DEFAULT_LEVEL,
     target: str | None = None,
     min_pip: float = DEFAULT_MIN_PIP,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """The PIPs, counts or sets that `reweight` would give under each prior. Nothing is stored.
 
@@ -65,7 +64,8 @@ def sensitivity(
     if target not in (None, *JOINT_TARGETS):
         raise RegistryError(f"--target is any or all here; not '{target}'.")
     request, floor = SetRequest(level, target), checked_probability("--min-pip", min_pip)
-    parent, results = some_results(Scope(database, **selection), analysis)
+    database = scope.database
+    parent, results = some_results(scope, analysis)
     options = ImportOptions(
         parent.analysis, weights=weights, configuration_prior=configuration_prior
     )
@@ -86,13 +86,13 @@ def sensitivity(
     )
 
 
-def _under(new: NewPrior, stored: Content, show: str, request: SetRequest) -> pa.Table:
+def _under(new: NewPrior, stored: ResultTables, show: str, request: SetRequest) -> pa.Table:
     """Rows with the parent's `result_id`, the prior, and what `show` asks for."""
     with Staging() as staging:
         staging.add([new.read(stored)], new.options, {})
         (staged,) = staging.analyses()
-        for note in staged.notes:
-            warn(note)
+        for text in staged.notes:
+            note("doubt", text)
         describe = {"pips": _pips, "counts": _counts, "sets": _sets}[show]
         rows = pa.concat_tables(
             [describe(content, request) for content in staged.contents()],
@@ -110,7 +110,7 @@ def _under(new: NewPrior, stored: Content, show: str, request: SetRequest) -> pa
     return with_columns(head, **rest, approximate=approximate[own])
 
 
-def _found(content: Content, request: SetRequest) -> Sets:
+def _found(content: ResultTables, request: SetRequest) -> Sets:
     if request.level == DEFAULT_LEVEL and request.target is None:
         return combined([NO_SETS, Sets(content.stored_set, content.set_member)])
     by_any = booleans(pc.equal(content.result["default_target"], "any")) | bool(request.target)
@@ -128,7 +128,7 @@ def _member_rows(found: Sets) -> tuple[Integers, Integers]:
     return rows_in(starts, starts + integers(found.sets["size"]))
 
 
-def _pips(content: Content, request: SetRequest) -> pa.Table:
+def _pips(content: ResultTables, request: SetRequest) -> pa.Table:
     variants, found = content.candidate, _found(content, request)
     rows, offsets = _member_rows(found)
     sets = found.sets.select(["result_id", "usable"]).take(groups_of(offsets))
@@ -146,13 +146,13 @@ def _pips(content: Content, request: SetRequest) -> pa.Table:
     )
 
 
-def _counts(content: Content, request: SetRequest) -> pa.Table:
+def _counts(content: ResultTables, request: SetRequest) -> pa.Table:
     if not len(content.configuration):
         raise RegistryError("Without configurations no count can move. Use --show pips or sets.")
     return content_counts(content).rename_columns({"prior": "count_prior"})
 
 
-def _sets(content: Content, request: SetRequest) -> pa.Table:
+def _sets(content: ResultTables, request: SetRequest) -> pa.Table:
     found = _found(content, request)
     rows, offsets = _member_rows(found)
     members = listed(found.members["variant"].take(rows), offsets)

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Integers, booleans, column, integers, is_among, with_columns
-from registry.queries.keyed import NEGLIGIBLE
 from registry.queries.surveys.set_pool import SetPool
+from registry.queries.variant_matching import NEGLIGIBLE
 from registry.store.expressions import Expression, among, real, result_of
 from registry.store.schema import candidate, signal
 

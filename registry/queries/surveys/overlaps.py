@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -28,18 +27,18 @@ from registry.arrays import (
     taken,
     with_columns,
 )
-from registry.content import SLOTS_PER_RESULT
-from registry.errors import warn
 from registry.maths.colocalisation import ColocPriors, hypotheses
 from registry.maths.credible_sets import set_flags
+from registry.model.choices import Names
+from registry.model.result_tables import SLOTS_PER_RESULT
+from registry.notes import note
 from registry.queries.comparing.pairing import shared_samples
 from registry.queries.finding_sets import SetRequest
-from registry.queries.keyed import Keying
-from registry.queries.scope import Names, Scope, Selection, flattened
+from registry.queries.scope import Scope, flattened
 from registry.queries.sets import check_support
 from registry.queries.surveys.overlap_sums import overlapping_pairs
 from registry.queries.surveys.set_pool import SetPool
-from registry.store.database import Database
+from registry.queries.variant_matching import Keying
 from registry.store.expressions import among
 from registry.store.schema import result
 from registry.store.versions import Version
@@ -49,13 +48,12 @@ _PLACE = ("analysis", "ancestry", "locus", "trait", "version_row", "members_only
 
 
 def overlaps(
-    database: Database,
+    scope: Scope,
     *analyses: Names,
     level: float = DEFAULT_LEVEL,
     p1: float = COLOC_P_ONE,
     p2: float = COLOC_P_ONE,
     p12: float = COLOC_P_BOTH,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """Every pair of signals, from different analyses or traits, whose sets share a variant.
 
@@ -65,7 +63,7 @@ def overlaps(
     sides have proper Bayes factors and are not known to share samples.
     """
     level, priors = SetRequest(level).level, ColocPriors(p1, p2, p12)
-    scope = Scope(database, **selection)
+    database = scope.database
     named = scope.named(*analyses) if flattened(analyses) else []
     taken = {one.analysis_id for one in named}
     others = [one for one in scope.versions() if one.analysis_id not in taken]
@@ -76,9 +74,10 @@ def overlaps(
     found = pa.concat_tables(tables)
     low = np.fmin(floats(found["shared_mass_a"]), floats(found["shared_mass_b"])) < MIN_SHARED_MASS
     if low.any():
-        warn(
+        note(
+            "doubt",
             f"In {low.sum():,} pair(s), first at {found['locus_a'][int(low.argmax())]}, a signal "
-            "has under half its mass on variants that the other analysed: see shared_mass."
+            "has under half its mass on variants that the other analysed: see shared_mass.",
         )
     return found
 
@@ -94,7 +93,7 @@ class _Search:
     def seeds(self) -> pa.Table:
         """The results of which one must be in each pair."""
         own = self.versions[: self.named or None]
-        return self._of_trait(replace(self.scope, trait=None).results(own))
+        return self._of_trait(replace(self.scope, trait=()).results(own))
 
     def on(self, build: str | None, first: bool) -> tuple[pa.Table, pa.Table, pa.Table]:
         """The pairs on one build and, row for row, the set and result on each side.
@@ -142,10 +141,10 @@ class _Search:
             return self._of_trait(taken(results, rows))
 
         seeds = in_play(self.seeds)
-        if not self.named and scope.locus is None:
+        if not self.named and not scope.locus:
             keying = Keying.of(scope, seeds, build)
             uploads = among(result.c.upload_id, integers(seeds["upload_id"]))
-            whole = uploads if scope.trait is None else None
+            whole = None if scope.trait else uploads
             return SetPool(keying, _distinct(seeds), self.level, whole), None, seeds
         unusual = sa.or_(result.c.has_weak_ids, result.c.has_both_orders)
         odd = in_play(scope.all_results(self.versions, unusual))
@@ -158,15 +157,15 @@ class _Search:
 
     def _of_trait(self, results: pa.Table) -> pa.Table:
         """As in `compare`, --trait narrows whichever side has it: the named, or their partners."""
-        if self.scope.trait is None:
+        if not self.scope.trait:
             return results
         side = (integers(results["version_row"]) >= self.named).astype(np.int64)
         return results.filter(self.scope.has_trait(results) | ~self._sides_with_trait[side])
 
     @cached_property
     def _sides_with_trait(self) -> Booleans:
-        scope, trait = self.scope, str(self.scope.trait).lower()
-        possible = sa.or_(result.c.trait.is_(None), sa.func.lower(result.c.trait) == trait)
+        scope, traits = self.scope, [trait.lower() for trait in self.scope.trait]
+        possible = sa.or_(result.c.trait.is_(None), sa.func.lower(result.c.trait).in_(traits))
         results = scope.all_results(self.versions, possible)
         rows = integers(results["version_row"])[scope.has_trait(results)]
         if not len(rows):

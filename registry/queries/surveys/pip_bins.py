@@ -7,10 +7,10 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from registry.arrays import best_rows, booleans, equal_pairs, factorise, floats, integers
-from registry.identity import BOTH_ORDERS, exact_order
+from registry.model.identity import BOTH_ORDERS, exact_order
 from registry.queries.comparing.pairing import Pair, Side
-from registry.queries.keyed import Keying
 from registry.queries.scope import Region
+from registry.queries.variant_matching import Keying
 from registry.store.database import Database
 from registry.store.expressions import Expression, among, of_results
 from registry.store.schema import candidate, result

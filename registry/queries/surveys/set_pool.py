@@ -23,13 +23,19 @@ from registry.arrays import (
     sorted_by,
     with_columns,
 )
-from registry.content import LOCUS_WIDE_SLOT, OWNERS, PIP_SLOT, RANKED_TARGETS, SLOTS_PER_RESULT
 from registry.maths.credible_sets import Sets, stands_at
 from registry.maths.ranking import needed_mass
+from registry.model.result_tables import (
+    LOCUS_WIDE_SLOT,
+    OWNERS,
+    PIP_SLOT,
+    RANKED_TARGETS,
+    SLOTS_PER_RESULT,
+)
 from registry.queries.finding_sets import SetRequest, find_sets
-from registry.queries.keyed import Keying
-from registry.queries.portions import genome_portions
-from registry.queries.scope import Region
+from registry.queries.genome_stretches import genome_portions
+from registry.queries.scope import Span
+from registry.queries.variant_matching import Keying
 from registry.store.expressions import (
     Expression,
     among,
@@ -73,7 +79,7 @@ class SetPool:
             own = self.results.take(rows)
             spans = own.group_by("chrom").aggregate([("start_pos", "min"), ("end_pos", "max")])
             regions = (
-                Region(row["chrom"], row["start_pos_min"], row["end_pos_max"]).meets_result()
+                Span(row["chrom"], row["start_pos_min"], row["end_pos_max"]).meets_result()
                 for row in spans.to_pylist()
             )
             within = None if self.condition is None else sa.and_(self.condition, sa.or_(*regions))

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -26,14 +25,14 @@ from registry.arrays import (
     take_known,
 )
 from registry.errors import RegistryError
-from registry.identity import chromosome_ranks
+from registry.model.choices import Names
+from registry.model.identity import chromosome_ranks
 from registry.queries.comparing.pairing import Pair, Side, common_build, sides_of
 from registry.queries.comparing.shared_sums import layer_overlap
 from registry.queries.finding_sets import SetRequest
-from registry.queries.keyed import Keying, Keys, matching_rows
-from registry.queries.scope import Names, Scope, Selection
+from registry.queries.scope import Scope
 from registry.queries.surveys.signal_groups import SignalGroups, group_signals
-from registry.store.database import Database
+from registry.queries.variant_matching import Keying, Keys, matching_rows
 from registry.store.expressions import among, of_results
 from registry.store.schema import candidate, signal
 from registry.thresholds import (
@@ -46,11 +45,10 @@ from registry.thresholds import (
 
 
 def signals(
-    database: Database,
+    scope: Scope,
     *analyses: Names,
     level: float = DEFAULT_LEVEL,
     min_similarity: float = MIN_SIMILARITY,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """A row for each signal of these analyses, and for each analysis columns that end in its name.
 
@@ -58,7 +56,6 @@ def signals(
     analysis's candidates) or `not_listed` (it lists set members only, so that is unknown).
     `not_found` is no evidence of no effect: see the `z_...` and `frequency_...` of the lead there.
     """
-    scope = Scope(database, **selection)
     versions = scope.versions(*analyses)
     if len(versions) < 2:
         raise RegistryError("`signals` needs at least two analyses. `registry sets` lists one's.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, starmap
-from typing import Any, Literal, TypeVar, Unpack
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,14 +19,16 @@ from registry.arrays import (
     integers,
     offsets_of,
 )
-from registry.errors import RegistryError, StorageError, warn
+from registry.errors import RegistryError, StorageError
 from registry.maths.odds import ratio
+from registry.model.choices import Names
+from registry.notes import note
 from registry.queries.comparing.compare import comparison
 from registry.queries.comparing.pairing import Pair
 from registry.queries.comparing.signal_pairs import pair_signals
 from registry.queries.finding_sets import SetRequest, find_sets, supports
 from registry.queries.listings import require_pips
-from registry.queries.scope import Names, Region, Scope, Selection, flattened
+from registry.queries.scope import Region, Scope, flattened
 from registry.queries.surveys.pip_bins import HIGH_PIPS, high_pip_counts, pip_bins
 from registry.store.database import Database
 from registry.store.versions import Version
@@ -59,13 +61,12 @@ CHANGES = pa.schema(
 
 
 def summary(
-    database: Database,
+    scope: Scope,
     *analyses: Names,
     against: str | None = None,
     bins: bool = False,
     level: float = DEFAULT_LEVEL,
     min_similarity: float = MIN_SIMILARITY,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """A row of figures for each analysis. Unreached and impure sets count only in `left_out`.
 
@@ -73,7 +74,7 @@ def summary(
     that its sets are smaller than those of `against`. With `bins` too, the rows are instead the
     numbers of variants by class of PIP in `against` (a) and in the analysis (b).
     """
-    request, scope = SetRequest(level), Scope(database, **selection)
+    request = SetRequest(level)
     versions, named = scope.versions(*analyses), bool(flattened(analyses))
     if against is None:
         if bins:
@@ -204,7 +205,7 @@ def _each(
         except RegistryError as error:
             if named or isinstance(error, StorageError):
                 raise
-            warn(f"{other.name} is not compared. {error}")
+            note("doubt", f"{other.name} is not compared. {error.message}")
             continue
         pair.warn_of_shared_samples()
         answered = True

@@ -22,8 +22,8 @@ from registry.arrays import (
     rows_in,
     with_columns,
 )
+from registry.model.records import COLUMNS
 from registry.readers.files.tabular import Column, Table, number
-from registry.records import COLUMNS
 from registry.thresholds import SUM_FLAG_TOLERANCE, SUM_TOLERANCE
 
 Tables = dict[str, Any]  # keyword arguments of `Batch.of`

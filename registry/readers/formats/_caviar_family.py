@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from registry.arrays import factorise, integers
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import Tables, locus_wide, reported_sets
 from registry.readers.contract import ReadOptions, Run
 from registry.readers.files.companions import companion, companions
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Table, find_table, number, text
 from registry.readers.naming import locus_name, run_stem
-from registry.records import Batch, Labels
 from registry.thresholds import SUM_TOLERANCE
 
 SUFFIXES = r"_(post|set|hist|log)(\.txt)?"

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 import pyarrow.compute as pc
 
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import table_with
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Table, find_table, number, text
 from registry.readers.formats import _caviar_family as family
 from registry.readers.naming import locus_name, run_stem
-from registry.records import Batch, Labels
 from registry.thresholds import SUM_TOLERANCE
 
 _HEADERLESS_ROW = re.compile(r"\S+\t[\d.]+(e[-+]?\d+)?\s*")

@@ -20,6 +20,7 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companion, table_with
@@ -27,7 +28,6 @@ from registry.readers.files.pieces import Piece, one_piece
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Table, find_table, integer, number, text
 from registry.readers.naming import locus_name, run_stem
-from registry.records import Batch, Labels
 
 _VARIANTS = ("SNPID", "CRED", "PIP")
 _SUMMARY = ("locus_id", "cs_id", "lead_snp", "cs_size", "pip_05")

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from registry.arrays import Floats, booleans, floats, group_sums, integers, nullable
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.source import Source
 from registry.readers.naming import locus_name
-from registry.records import Batch, Labels
 
 _SUFFIXES = r"(\.fm)?(\.(dap|dapg|dap-g))?(\.(rst|out|txt))?"
 _REAL = r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)"

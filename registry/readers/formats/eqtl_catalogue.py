@@ -20,6 +20,7 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import Effects, numbered_columns, reported_sets, status_of
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companions, table_with
@@ -27,7 +28,6 @@ from registry.readers.files.pieces import Piece, captured, one_piece, set_number
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Table, find_table, integer, number, text
 from registry.readers.naming import run_stem
-from registry.records import Batch, Labels
 
 # The trait, region and variant columns of the current layout and of the older one.
 _LAYOUTS = (

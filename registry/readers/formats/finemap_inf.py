@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from registry.arrays import booleans, integers
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.carried_columns import carried_columns
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companions, table_with
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import find_table, number, text
 from registry.readers.naming import locus_name, run_stem
-from registry.records import Batch, Labels
 
 _SIGNATURE = ("prob", "post_mean_cond", "post_sd_cond", "tausq", "sigmasq")
 

@@ -22,6 +22,7 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import (
     Effects,
     at_both_levels,
@@ -36,7 +37,6 @@ from registry.readers.files.pieces import Piece, one_piece, whole_results
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Column, Table, find_table, integer, number, text
 from registry.readers.naming import run_stem
-from registry.records import Batch, Labels
 
 # Fullest first: one table of variants and one of sets are read.
 _ENDINGS = (

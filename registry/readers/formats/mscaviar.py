@@ -6,10 +6,10 @@ Its one value is a PIP divided by the sum of the PIPs, from which no PIP can be 
 from collections.abc import Iterable
 
 from registry.errors import bad_input
+from registry.model.records import Batch
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.source import Source
 from registry.readers.formats import _caviar_family as family
-from registry.records import Batch
 from registry.thresholds import SUM_TOLERANCE
 
 

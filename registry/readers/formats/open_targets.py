@@ -18,11 +18,11 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import at_both_levels, locus_wide, reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.pieces import Piece, one_piece, whole_results
 from registry.readers.files.source import Source
-from registry.records import Batch, Labels
 
 _SIGNATURE = ("studyLocusId", "studyId", "variantId", "finemappingMethod", "locus")
 _OPTIONAL = ("studyType", "region", "credibleSetIndex", "credibleSetlog10BF", "purityMinR2")

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
+from registry.model.records import Batch, Labels
 from registry.readers.columns.carried_columns import carried_columns, is_one_run
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import table_with
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import find_table, number
 from registry.readers.naming import locus_name
-from registry.records import Batch, Labels
 
 _PIP = "Posterior_Prob"
 

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companion
 from registry.readers.files.source import Source
 from registry.readers.formats import _caviar_family as family
 from registry.readers.naming import locus_name, run_stem
-from registry.records import Batch, Labels
 from registry.thresholds import SUM_TOLERANCE
 
 _SUFFIXES = r"((_study\d+)?_(post|set)|_nocausal|_shared_pips)(\.txt)?"

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import with_columns
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.carried_columns import is_one_run
 from registry.readers.columns.effects import reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
@@ -15,7 +16,6 @@ from registry.readers.files.pieces import Piece, captured, set_numbers, whole_re
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import find_table, integer, number, text
 from registry.readers.naming import locus_name
-from registry.records import Batch, Labels
 
 _SIGNATURE = ("SNP", "CHR", "BP", "A1", "A2", "PIP", "CREDIBLE_SET")
 _SET = r"^(?:(?P<window>.+-\d+):)?(?P<number>\d{1,9})(?:\.0)?$"

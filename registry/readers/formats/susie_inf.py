@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from registry.arrays import Floats, Integers, integers
+from registry.model.records import Batch, Labels
 from registry.readers.columns.carried_columns import carried_columns
 from registry.readers.columns.effects import Effects, numbered_columns, reported_sets, status_of
 from registry.readers.contract import Format, ReadOptions, Run
@@ -13,7 +14,6 @@ from registry.readers.files.companions import table_with
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import find_table, integer, number
 from registry.readers.naming import locus_name
-from registry.records import Batch, Labels
 
 _SIGNATURE = ("prob", "alpha1", "tausq", "sigmasq", "cs")
 # A set belongs to the first effect that puts this much of its probability in it.

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import Integers, find_keys, floats, integers, take_known, with_columns
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import Effects, Tables, member_signals, reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companions, table_with
@@ -24,7 +25,6 @@ from registry.readers.files.tabular import (
     text,
 )
 from registry.readers.naming import locus_name, run_stem
-from registry.records import Batch, Labels
 
 _SUFFIXES = r"(\.cs\d+)?\.(snp|cs|summary)"
 _OUTCOMES = {"NULL": "no_signal", "FAIL": "not_converged"}

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import column, factorise
 from registry.errors import bad_input
-from registry.identity import CHROMOSOMES, COMPLEMENT
+from registry.model.identity import CHROMOSOMES, COMPLEMENT
 from registry.readers.files.source import Source
 
 _CANONICAL = {

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import booleans, integers
 from registry.errors import bad_input
-from registry.identity import canonical_build, canonical_chromosomes
+from registry.model.identity import canonical_build, canonical_chromosomes
 from registry.readers.files.source import Source
 
 _NO_RECORD = r"^(#|track\s|browser\s|\s*$)"

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import column
 from registry.errors import bad_input
-from registry.identity import COORDINATES
+from registry.model.identity import COORDINATES
 from registry.readers.columns.roles import assign_roles, names_variants
 from registry.readers.columns.variant_columns import IDENTITY_ROLES, identities, identity_columns
 from registry.readers.files.source import Source

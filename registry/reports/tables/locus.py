@@ -18,7 +18,7 @@ from registry.arrays import (
     integers,
     take_known,
 )
-from registry.queries.keyed import Keys, matching_rows
+from registry.queries.variant_matching import Keys, matching_rows
 from registry.reports.comparisons import Comparison
 from registry.reports.evidence import Evidence
 from registry.reports.tables.display import Column, Display, cells, from_rows, texts

@@ -13,14 +13,13 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 import sqlalchemy as sa
-from duckdb_sqlalchemy import DuckDBCompiler
 
-from registry.errors import NotFoundError, RegistryError, StorageError, UnknownOutcomeError, warn
+from registry import progress
+from registry.errors import NotFoundError, RegistryError, StorageError, UnknownOutcomeError
 from registry.store.database import Database, Mode, Query, arrow_schema
-from registry.store.expressions import NumberList
+from registry.store.engines.duckdb_dialect import DRIVER
 
 _DEFAULT_WAIT_SECONDS = 600.0
-_QUIET_WAIT_SECONDS = 1.0
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -31,29 +30,13 @@ _WRITING = {"storage_compatibility_version": "v1.2.0"}
 # Written blocks stay cached up to this, which by default is most of the machine's memory.
 _INSERT_MEMORY = f"{300 * max(2, os.cpu_count() or 1)}MB"
 _ROW_GROUP = 122_880
-_LONGEST_LIST = 200
 # Read-only alone would still allow COPY TO, read_csv and ATTACH.
 _SEALED = {"enable_external_access": False, "temp_directory": ""}
+_HAS_REVISION = "SELECT 1 FROM duckdb_tables() WHERE table_name = 'alembic_version'"
 _BUSY = ("Could not set lock", "different configuration", "used by another process")
 
 
-class _Compiler(DuckDBCompiler):
-    def visit_floordiv_binary(self, binary: Any, operator: Any, **options: Any) -> str:
-        # The dialect would divide as doubles, which lose the last digits of a large id.
-        return " // ".join(self.process(side, **options) for side in (binary.left, binary.right))
-
-    def visit_custom_op_binary(self, element: Any, operator: Any, **options: Any) -> Any:
-        """A long list as one text, which is parsed fifty times faster than its numbers."""
-        listed = element.right
-        if not isinstance(listed, NumberList) or len(listed.numbers) <= _LONGEST_LIST:
-            return super().visit_custom_op_binary(element, operator, **options)  # type: ignore[no-untyped-call]
-        numbers = f"SELECT unnest('[{listed.name[1:-1]}]'::BIGINT[])"
-        return f"{self.process(element.left, **options)} IN ({numbers})"
-
-
 class DuckDBFile(Database):
-    compiler = _Compiler
-
     def table(self, query: Query) -> pa.Table:
         # Literals, because one bound parameter makes DuckDB import pandas.
         # Not `execute`, whose streamed result can stall for good on a large UNION ALL.
@@ -78,9 +61,9 @@ class DuckDBFile(Database):
         starts = range(0, len(rows) or 1, _ROW_GROUP)
         rows = pa.concat_tables(rows.slice(at, _ROW_GROUP).combine_chunks() for at in starts)
         # As a stream, which spares DuckDB the import of pyarrow.dataset and pandas.
-        self.raw.from_arrow(rows.__arrow_c_stream__()).create_view("incoming")
+        self.raw.register("incoming", rows.__arrow_c_stream__())
         self.raw.execute(f'INSERT INTO "{table.name}" BY NAME SELECT * FROM incoming')
-        self.raw.execute("DROP VIEW incoming")
+        self.raw.unregister("incoming")
 
     def user(self) -> str:
         try:
@@ -89,11 +72,11 @@ class DuckDBFile(Database):
             return "unknown"
 
     def revision(self) -> str | None:
-        try:
-            found = self.raw.execute("SELECT version_num FROM alembic_version").fetchone()
-        except duckdb.CatalogException:
+        # Asked first, since a query of a missing table would abort the transaction.
+        if not self.raw.execute(_HAS_REVISION).fetchall():
             return None
-        return str(found[0]) if found else None
+        found = self.raw.execute("SELECT version_num FROM alembic_version").fetchall()
+        return str(found[0][0]) if found else None
 
 
 @contextmanager
@@ -125,7 +108,7 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
         message = f"{path}: {str(cause).splitlines()[0].rstrip('.')}."
         if "checkpoint" in message:
             # That step comes after the commit, or is the commit.
-            raise UnknownOutcomeError(message) from error
+            raise UnknownOutcomeError.of(message) from error
         raise StorageError(message) from error
     except RuntimeError as error:
         # How DuckDB passes on a Ctrl-C during a statement.
@@ -148,14 +131,14 @@ def _when_free(path: Path, mode: Mode) -> sa.Connection:
     settings = _SETTINGS | (_WRITING if writing else _SEALED if mode == "sql" else {})
     engine = sa.create_engine(
         # Absolute, so that no name is taken for ":memory:" or a cloud address.
-        sa.URL.create("duckdb", database=str(path.absolute())),
+        sa.URL.create(DRIVER, database=str(path.absolute())),
         connect_args={"read_only": not writing, "config": settings},
         poolclass=sa.NullPool,
         # Closing rolls back anyway, and after a full disk a ROLLBACK would log a traceback.
         pool_reset_on_return=None,
     )
     patience = float(os.environ.get("REGISTRY_WAIT", _DEFAULT_WAIT_SECONDS))
-    started, told = time.monotonic(), False
+    started = time.monotonic()
     while True:
         try:
             return engine.connect()
@@ -168,7 +151,5 @@ def _when_free(path: Path, mode: Mode) -> sa.Connection:
                 f"{path} is still in use by another program after {patience:g} s. "
                 "Close that, or set REGISTRY_WAIT to more seconds."
             )
-        if waited > _QUIET_WAIT_SECONDS and not told:
-            warn(f"{path} is in use by another program. Waiting up to {patience:g} s.")
-            told = True
+        progress.report(f"Waiting up to {patience:g} s for another program to let go of {path}")
         time.sleep(random.uniform(0.02, 0.2))

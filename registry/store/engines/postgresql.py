@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv as csv
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql.base import PGCompiler
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from registry.errors import RegistryError, StorageError, UnknownOutcomeError
 from registry.store.database import Database, Mode, Query, arrow_schema
@@ -34,6 +35,10 @@ _CONNECT_SECONDS = "10"
 
 
 class _Compiler(PGCompiler):
+    def render_literal_value(self, value: Any, type_: Any) -> str:
+        # With standard_conforming_strings, a backslash must not be doubled.
+        return SQLCompiler.render_literal_value(self, value, type_)
+
     def visit_custom_op_binary(self, element: Any, operator: Any, **options: Any) -> Any:
         """A list of quotients as ranges of the column itself, which its index can serve."""
         column, divisor = as_quotient(element.left)
@@ -170,7 +175,7 @@ def _commit(database: Database) -> None:
     try:
         database.raw.commit()
     except psycopg.OperationalError as error:
-        raise UnknownOutcomeError(str(_explained(database.name, error))) from None
+        raise UnknownOutcomeError.of(str(_explained(database.name, error))) from None
 
 
 def _explained(name: str, error: Exception) -> RegistryError:

@@ -9,7 +9,7 @@ from trino.sqlalchemy.compiler import TrinoSQLCompiler
 from trino.sqlalchemy.dialect import TrinoDialect
 
 from registry.arrays import Integers
-from registry.content import OWNERS, RESULTS_PER_UPLOAD
+from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD
 from registry.store.database import Query
 from registry.store.export_folder import upload_prefix
 from registry.store.expressions import Expression, NumberList, as_quotient, real

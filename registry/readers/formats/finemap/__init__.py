@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from registry.arrays import Integers, floats, integers, nullable, with_columns
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.source import Source
 from registry.readers.formats.finemap import files
 from registry.readers.formats.finemap.settings import Log, proven_prior, read_k, read_log
 from registry.readers.formats.finemap.tables import Slot, read_config, read_cred, read_snp
 from registry.readers.naming import locus_name
-from registry.records import Batch, Labels
 from registry.thresholds import DEFAULT_LEVEL
 
 

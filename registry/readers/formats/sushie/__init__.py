@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from registry.arrays import factorise, floats, integers
 from registry.errors import bad_input
+from registry.model.records import Batch, Labels
 from registry.readers.columns.variant_columns import ordered_alleles
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companions
 from registry.readers.files.source import Source
 from registry.readers.formats.sushie.files import SushieFiles, kind_of
 from registry.readers.naming import locus_name, run_stem
-from registry.records import Batch, Labels
 
 _TABLES = ("alphas", "weights", "cs", "corr")
 _TABLE_SUFFIX = r"\.(alphas|weights|cs|corr)\.tsv"

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from registry.arrays import factorise
 from registry.errors import bad_input
+from registry.model.records import Batch, concatenate
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.r_objects import Found, find_objects, is_r_file, listed, select_objects
 from registry.readers.files.source import Source
 from registry.readers.formats.susier.fit import SusieFit, is_fit
 from registry.readers.naming import locus_name
 from registry.readers.side_files.variant_list import read_variant_list
-from registry.records import Batch, concatenate
 
 _SUFFIXES = r"(\.susier?)?(\.(rds|rdata|rda))?"
 _ANCESTRIES = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from registry.arrays import Floats, Integers, nullable
 from registry.errors import bad_input
-from registry.records import Batch, Labels
+from registry.model.records import Batch, Labels
 from registry.thresholds import DEFAULT_LEVEL
 
 # susieR's own bound on the prior variance of an effect in use.

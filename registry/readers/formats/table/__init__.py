@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from registry.arrays import factorise, split_by
 from registry.errors import bad_input, suggestion
+from registry.model.records import Batch
 from registry.readers.columns.roles import (
     USUAL_NAMES,
     VALUE_ROLES,
@@ -23,7 +24,6 @@ from registry.readers.files.pieces import whole_results
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import NO_ROWS, Column, Table, find_table_where, number, text
 from registry.readers.formats.table.records import table_batch
-from registry.records import Batch
 
 _GROUPS = ("analysis", "locus", "trait", "signal", "configuration")
 _KIND_ROLES = ("signal", "configuration", "pip")

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 
 from registry.arrays import Floats, Integers, column, factorise, floats, group_sums, integers
 from registry.errors import bad_input
-from registry.identity import COORDINATES
+from registry.model.identity import COORDINATES
+from registry.model.records import WEIGHTED_PIPS, Batch, Labels
 from registry.readers.columns.configuration_lists import parse_configurations
 from registry.readers.columns.variant_columns import identities, refuse_summary_rows
 from registry.readers.contract import ReadOptions
 from registry.readers.files.cells import without_missing
-from registry.records import WEIGHTED_PIPS, Batch, Labels
 
 Columns = dict[str, Any]
 

@@ -5,10 +5,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from registry.errors import ConflictError, RegistryError, warn
+from registry.errors import ConflictError, RegistryError
 from registry.ingest.options import UNKNOWN_ANCESTRY, tidy_labels
+from registry.model.choices import Names
+from registry.notes import note
 from registry.queries.auditing.history import history_of
-from registry.queries.scope import Names, Scope, flattened
+from registry.queries.scope import Scope, flattened
+from registry.services.answers import service
 from registry.store.database import Database
 from registry.store.expressions import WITHDRAW
 from registry.store.opening import Location, open_registry
@@ -16,6 +19,7 @@ from registry.store.schema import analysis
 from registry.store.versions import NewVersion, Version, add_versions, lock_latest, read_versions
 
 
+@service
 def withdraw(location: Location | None, *analyses: Names, reason: str) -> pa.Table:
     """Take analyses out of every current answer. Their versions and releases stay readable."""
     if not reason.strip():
@@ -31,6 +35,7 @@ def withdraw(location: Location | None, *analyses: Names, reason: str) -> pa.Tab
         )
 
 
+@service
 def restore(location: Location | None, analysis: str, *, reason: str | None = None) -> pa.Table:
     """Make `NAME@2` current again, with its labels. A bare `NAME` undoes a withdrawal."""
     name = analysis.partition("@")[0]
@@ -47,6 +52,7 @@ def restore(location: Location | None, analysis: str, *, reason: str | None = No
         return _add(database, [new])
 
 
+@service
 def relabel(
     location: Location | None,
     *analyses: Names,
@@ -128,7 +134,7 @@ def _add(database: Database, wanted: Sequence[NewVersion]) -> pa.Table:
     for new in wanted:
         old = new.previous
         if old and (old.labels, old.uploads) == (new.labels, tuple(new.uploads)):
-            warn(f"{new.analysis} is like that already. Nothing changed.")
+            note("doubt", f"{new.analysis} is like that already. Nothing changed.")
         else:
             changes.append(new)
     add_versions(database, changes)

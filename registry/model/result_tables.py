@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import Integers, groups_of, integers, starts_of, with_columns
-from registry.identity import names
+from registry.model.identity import names
 from registry.thresholds import MAX_RESULTS_PER_IMPORT
 
 RESULTS_PER_UPLOAD = MAX_RESULTS_PER_IMPORT + 1
@@ -62,7 +62,7 @@ class SourceFile:
 
 
 @dataclass(frozen=True)
-class Content:
+class ResultTables:
     """Whole results. Each table is sorted by its ids; a column left out is null."""
 
     result: pa.Table
@@ -109,24 +109,24 @@ class Content:
     def _places(self) -> Integers:
         return groups_of(self.spans("candidate")) << 32 | integers(self.candidate["ordinal"])
 
-    def only(self, result_ids: Integers) -> "Content":
+    def only(self, result_ids: Integers) -> "ResultTables":
         return self._each(
             lambda name, table: table.filter(np.isin(owners(name, table), result_ids))
         )
 
-    def between(self, start: int, end: int) -> "Content":
+    def between(self, start: int, end: int) -> "ResultTables":
         """The results in these rows."""
         if (start, end) == (0, len(self.result)):
             return self
         return self._each(lambda name, table: table[slice(*self.spans(name)[[start, end]])])
 
-    def moved(self, step: int) -> "Content":
+    def moved(self, step: int) -> "ResultTables":
         """The same rows, with every result's id higher by `step`."""
         return self._each(lambda name, table: renumbered(name, table, step))
 
-    def _each(self, change: Callable[[str, pa.Table], pa.Table]) -> "Content":
+    def _each(self, change: Callable[[str, pa.Table], pa.Table]) -> "ResultTables":
         changed = {name: change(name, t) if len(t) else t for name, t in self.tables().items()}
-        return Content(**changed)
+        return ResultTables(**changed)
 
 
 def owners(name: str, table: pa.Table) -> Integers:

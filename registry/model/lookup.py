@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import Integers, column, first_known, integers, joined, only_where
-from registry.identity import names, parse_ids, rsids, snv_codes
+from registry.model.identity import names, parse_ids, rsids, snv_codes
 
 
 def canonical_ids(ids: pa.Array) -> pa.Array:
-    """Each ID as `registry.identity.names` would show it."""
+    """Each ID as `registry.model.identity.names` would show it."""
     ids = pc.utf8_trim_whitespace(ids)
     parsed = parse_ids(ids)
     site = joined(parsed["chrom"], parsed["pos"])

@@ -7,9 +7,11 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from registry import progress
-from registry.content import OWNERS, RESULTS_PER_UPLOAD
-from registry.errors import RegistryError, warn
+from registry.errors import RegistryError
+from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD
+from registry.notes import note
 from registry.queries.auditing.integrity_rules import Rule, key_of, rules
+from registry.services.answers import service
 from registry.store.database import Database
 from registry.store.export_folder import open_export
 from registry.store.export_loading import loaded
@@ -23,6 +25,7 @@ _SCHEMA = pa.schema(
 )
 
 
+@service
 def check(location: Location | None, *, limit: int = 1000) -> pa.Table:
     """The damaged rows of a registry or an export, at most `limit` for each rule. None if sound."""
     if not 0 < limit < 2**31:
@@ -78,7 +81,7 @@ def _breaking(database: Database, rule: Rule, limit: int) -> list[Row]:
     )
     rows = database.rows(query.distinct().order_by(*keys).limit(limit + 1))
     if len(rows) > limit:
-        warn(f"More rows of {rule.table.name} are damaged than are listed. Raise --limit.")
+        note("doubt", f"More rows of {rule.table.name} are damaged than are listed. Raise --limit.")
     return [
         {
             "check": rule.check,

@@ -3,11 +3,13 @@
 import pyarrow as pa
 
 from registry.errors import RegistryError
+from registry.services.answers import service
 from registry.store.export_folder import write_export
 from registry.store.opening import Location, local_path, open_registry
 from registry.store.snapshot import snapshot_of
 
 
+@service
 def export(location: Location | None, folder: Location, *, release: str | None = None) -> pa.Table:
     """Write everything, or one release, to a new folder of Parquet files. A row for each table."""
     if (path := local_path(folder)) is None:

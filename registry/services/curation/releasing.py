@@ -5,6 +5,7 @@ import sqlalchemy as sa
 
 from registry.errors import ConflictError, RegistryError
 from registry.ingest.options import check_name
+from registry.services.answers import service
 from registry.store import schema
 from registry.store.database import Database
 from registry.store.expressions import Expression, is_current
@@ -14,6 +15,7 @@ from registry.store.snapshot import snapshot_of
 from registry.store.versions import new_ids, read_versions, stamp
 
 
+@service
 def release(
     location: Location | None, name: str | None = None, *, description: str | None = None
 ) -> pa.Table:

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from registry import progress
 from registry.errors import ConflictError, InputError, RegistryError
-from registry.ingest.options import File
+from registry.model.choices import File
+from registry.services.answers import service
 from registry.store.export_folder import Export, open_export
 from registry.store.opening import Location, connect, is_cluster
 from registry.store.schema import metadata
@@ -25,6 +26,7 @@ _MARK = "Made by registry register"
 _REVISION_VIEW = "alembic_version"
 
 
+@service
 def register(
     location: Location | None, folder: File, *, at: str | None = None, replace: bool = False
 ) -> pa.Table:

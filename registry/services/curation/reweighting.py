@@ -1,26 +1,26 @@
 """`reweight`."""
 
-from typing import Unpack
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import floats, integers, with_columns
-from registry.curation.importing import submit
 from registry.errors import RegistryError
-from registry.ingest.options import File, ImportOptions
+from registry.ingest.options import ImportOptions
 from registry.ingest.staging import Staged, Staging
+from registry.model.choices import File
 from registry.queries.loading import in_portions
 from registry.queries.posteriors.counts import content_counts
 from registry.queries.posteriors.joint_results import some_results
 from registry.queries.posteriors.reweighted import NewPrior, load_parent
-from registry.queries.scope import Scope, Selection
-from registry.store.opening import Location, open_registry, require_writable
+from registry.services.answers import Selection, service
+from registry.services.curation.importing import submit
+from registry.store.opening import require_writable
 
 
+@service
 def reweight(
-    location: Location | None,
+    selection: Selection,
     /,
     analysis: str,
     prior: str | None = None,
@@ -30,14 +30,13 @@ def reweight(
     configuration_prior: File | None = None,
     keep_weights: bool = False,
     replace: bool = False,
-    **selection: Unpack[Selection],
 ) -> pa.Table:
     """Store an analysis's results under another prior, as the new analysis `as_`.
 
     Without `prior`, each locus keeps its prior on the count. `fraction_visited` gives, for each
     count that the prior allows, the least share of its configurations that a locus lists.
     """
-    require_writable(location)
+    require_writable(selection.db)
     if not as_:
         raise RegistryError("Name the new analysis with --as (in Python, as_).")
     options = ImportOptions(
@@ -45,17 +44,19 @@ def reweight(
     )
     options.check()
     with Staging() as staging:
-        with open_registry(location) as database:
-            parent, results = some_results(Scope(database, **selection), analysis)
+        with selection.opened() as scope:
+            parent, results = some_results(scope, analysis)
             if as_ == parent.analysis:
                 raise RegistryError(f"{as_} stays as it is. Give --as another name.")
             new = NewPrior(parent, options, keep_weights)
             new.check(results)
             portions = in_portions(results, "Re-weighting")
-            staging.add((new.read(load_parent(database, ids)) for ids in portions), new.options, {})
+            staging.add(
+                (new.read(load_parent(scope.database, ids)) for ids in portions), new.options, {}
+            )
         (staged,) = staging.analyses()
         staged.parent_id = parent.id
-        stored, checked = submit(location, [staged]), staged.results()
+        stored, checked = submit(selection.db, [staged]), staged.results()
         approximate = pc.any(pc.match_substring(checked["flags"], "approximate"), min_count=0)
         return with_columns(
             stored,

@@ -3,10 +3,11 @@
 import pyarrow as pa
 import sqlalchemy as sa
 
-from registry.content import OWNERS
 from registry.errors import ConflictError, NotFoundError
+from registry.model.result_tables import OWNERS
 from registry.queries.auditing.history import history_of, releases_holding
 from registry.queries.scope import Scope
+from registry.services.answers import service
 from registry.store import schema
 from registry.store.database import Database
 from registry.store.expressions import among, of_uploads
@@ -16,6 +17,7 @@ from registry.store.schema import version, version_upload
 from registry.store.versions import Version, lock_latest, new_ids, read_versions, stamp
 
 
+@service
 def purge(location: Location | None, analysis: str, *, reason: str | None = None) -> pa.Table:
     """Delete for good the earlier version `NAME@2`, or all of the withdrawn analysis `NAME`.
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
+from registry.services.answers import service
 from registry.store.database import Database
 from registry.store.opening import (
     Location,
@@ -19,12 +20,14 @@ from registry.store.opening import (
 from registry.store.schema import REVISION
 
 
+@service
 def init(location: Location | None) -> pa.Table:
     """Make an empty registry, in a file or in an existing database of a server."""
     with open_registry(location, "create") as database:
         return pa.table({"registry": [database.name], "schema": [database.revision()]})
 
 
+@service
 def upgrade(location: Location | None) -> pa.Table:
     """Migrate a registry to this software's schema, in one transaction.
 

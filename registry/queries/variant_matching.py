@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Booleans, Integers, equal_pairs, integers
-from registry.content import PIP_SLOT, SLOTS_PER_RESULT
-from registry.identity import BOTH_ORDERS, mixed
+from registry.model.identity import BOTH_ORDERS, mixed
+from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.queries.links import variant_links
 from registry.queries.scope import Scope
 from registry.store.database import Database

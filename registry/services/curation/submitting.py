@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Booleans, booleans, integers, joined
-from registry.content import Content
-from registry.errors import ConflictError, warn
+from registry.errors import ConflictError
 from registry.ingest.flags import FLAG_MEANINGS
 from registry.ingest.reading import LONE_LOCUS
 from registry.ingest.staging import Staged
+from registry.model.result_tables import ResultTables
+from registry.notes import note
 from registry.store.database import Database
 from registry.store.expressions import among
 from registry.store.schema import result
@@ -92,10 +93,10 @@ def outcome(plans: Sequence[Plan], dry_run: bool = False) -> pa.Table:
         name, results = plan.staged.name, plan.results
         number = plan.previous.number if plan.previous else 0
         if plan.action == UNCHANGED:
-            warn(f"{name} already holds these files with these options. Nothing changed.")
+            note("doubt", f"{name} already holds these files with these options. Nothing changed.")
         else:
-            for note in plan.staged.notes:
-                warn(note)
+            for text in plan.staged.notes:
+                note("doubt", text)
         totals = {"variants": "listed", "signals": "signals", "sets": "sets"}
         rows.append(
             {
@@ -164,7 +165,7 @@ def _new_loci(name: str, results: pa.Table, held: list[dict[str, Any]]) -> Boole
 def _upload(plan: Plan) -> Upload:
     staged, wanted = plan.staged, integers(plan.results["id"])
 
-    def contents(first_id: int) -> Iterator[Content]:
+    def contents(first_id: int) -> Iterator[ResultTables]:
         whole = len(wanted) == sum(map(len, staged.checked))
         for content in staged.contents(first_id):
             yield content if whole else content.only(first_id + wanted)
@@ -192,5 +193,5 @@ def _warn_of_flags(name: str, results: pa.Table) -> list[str]:
         loci = results["locus"].filter(pc.match_substring(results["flags"], flag))
         where = ", ".join(loci[:3].to_pylist()) + (f" and {len(loci) - 3:,} more" * (len(loci) > 3))
         meaning = f": {FLAG_MEANINGS[flag]}" if flag in FLAG_MEANINGS else ""
-        warn(f"{name} is flagged {flag} at {where}{meaning}.")
+        note("doubt", f"{name} is flagged {flag} at {where}{meaning}.")
     return flags

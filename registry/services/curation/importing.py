@@ -10,13 +10,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from registry.curation.submitting import carry_out, make_plans, outcome
 from registry.errors import InputError, NotFoundError, RegistryError, bad_input, suggestion
-from registry.ingest.options import File, ImportOptions
+from registry.ingest.options import ImportOptions
 from registry.ingest.reading import read_sources
 from registry.ingest.staging import Staged, Staging
+from registry.model.choices import File
 from registry.readers.files.source import Source
 from registry.readers.side_files.manifest import ManifestRow, read_manifest
+from registry.services.answers import service
+from registry.services.curation.submitting import carry_out, make_plans, outcome
 from registry.store.opening import Location, open_registry, require_writable
 from registry.store.versions import latest_versions
 
@@ -25,9 +27,12 @@ _MANIFEST_NAMES = {
     "format": "from_format",
     "column": "columns",
     "sample_size": "n",
+    # A row stands for its own loci, so it cannot replace the whole analysis.
+    "replace": "update",
 }
 
 
+@service
 def import_results(
     location: Location | None,
     /,
@@ -49,7 +54,7 @@ def import_results(
     with Staging() as staging:
         problems: list[RegistryError] = []
         if manifest:
-            problems = _stage_manifest(Path(manifest), given, staging)
+            problems = _stage_manifest(location, Path(manifest), given, staging)
         else:
             given.check()
             staging.add(read_sources(sources, given), given, _inherited(location, given))
@@ -75,7 +80,9 @@ def submit(location: Location | None, analyses: Sequence[Staged]) -> pa.Table:
 
 def _refuse(problems: Sequence[RegistryError]) -> None:
     if len(problems) > 1:
-        raise InputError("\n- ".join([f"{len(problems)} problems:", *map(str, problems)]))
+        raise InputError(
+            "\n- ".join([f"{len(problems)} problems:", *(problem.message for problem in problems)])
+        )
     if problems:
         raise problems[0]
 
@@ -105,7 +112,7 @@ def _sources(files: Iterable[Any]) -> list[Source]:
 
 
 def _inherited(location: Location | None, options: ImportOptions) -> dict[str, Any]:
-    if options.append:
+    if options.append or options.update or options.replace:
         with suppress(NotFoundError), open_registry(location) as database:
             for version in latest_versions(database, [str(options.analysis)]).values():
                 return version.labels
@@ -113,7 +120,7 @@ def _inherited(location: Location | None, options: ImportOptions) -> dict[str, A
 
 
 def _stage_manifest(
-    manifest: Path, defaults: ImportOptions, staging: Staging
+    location: Location | None, manifest: Path, defaults: ImportOptions, staging: Staging
 ) -> list[RegistryError]:
     """Returns every row's problem. A second run appends the files that have arrived since."""
     problems: dict[int, list[str]] = {}
@@ -125,17 +132,18 @@ def _stage_manifest(
             # Rows with equal options are read together, as they may describe one locus.
             imports.setdefault(repr(options), (options, []))[1].append(row)
         except RegistryError as error:
-            problems[row.line] = [str(error)]
+            problems[row.line] = [error.message]
     for options, rows in imports.values():
-        options = replace(options, append=not options.replace)
+        options = replace(options, append=not (options.replace or options.update))
+        inherited = _inherited(location, options)
         files = [file for row in rows for file in row.files]
-        if refusal := _attempt(staging, files, options):
+        if refusal := _attempt(staging, files, options, inherited):
             # Find the other bad files too, so that one round of corrections is enough.
             alone = ((row.line, file) for row in rows for file in row.files if len(files) > 1)
             errors = {
                 found: line
                 for line, file in alone
-                if (found := _attempt(Staging(), [file], options))
+                if (found := _attempt(Staging(), [file], options, inherited))
             }
             for message, line in (errors or {refusal: rows[0].line}).items():
                 problems.setdefault(line, []).append(message)
@@ -146,11 +154,13 @@ def _stage_manifest(
     ]
 
 
-def _attempt(staging: Staging, files: list[Path], options: ImportOptions) -> str | None:
+def _attempt(
+    staging: Staging, files: list[Path], options: ImportOptions, inherited: dict[str, Any]
+) -> str | None:
     try:
-        staging.add(read_sources(list(map(Source, files)), options), options, {})
+        staging.add(read_sources(list(map(Source, files)), options), options, inherited)
     except RegistryError as error:
-        return str(error)
+        return error.message
     return None
 
 
@@ -168,12 +178,14 @@ def _row_options(row: ManifestRow, folder: Path, defaults: ImportOptions) -> Imp
             if not re.fullmatch(r"\d+|\d{1,3}(,\d{3})+", text):
                 raise InputError(f"{header} is '{text}'; expected a whole number.")
             values[name] = int(text.replace(",", ""))
-        elif name in ("append", "replace"):
+        elif name in ("append", "update"):
             if text.lower() not in ("yes", "true", "1", "no", "false", "0"):
                 raise InputError(f"{header} is '{text}'; expected yes or no.")
             values[name] = text.lower() in ("yes", "true", "1")
         elif name == "columns":
             values[name] = re.split(r"[;,\s]+(?=\w+=)", text)
+    if values.get("update"):
+        values = {**values, "append": False, "update": not defaults.replace}
     options = replace(defaults, **values)
     own_files: dict[str, Any] = {
         n: folder / p for n, p in options.side_files().items() if n in values

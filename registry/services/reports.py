@@ -3,19 +3,19 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from registry import progress
-from registry.errors import NotFoundError, RegistryError, suggestion, warn
-from registry.ingest.options import File
+from registry.errors import NotFoundError, RegistryError, suggestion
+from registry.model.choices import File, Names
+from registry.notes import note
 from registry.output.files import replacing
 from registry.queries.finding_sets import SetRequest
-from registry.queries.scope import Names, Scope, Selection
 from registry.readers.side_files.genes import read_genes
 from registry.reports import documents
 from registry.reports.evidence import Evidence
 from registry.reports.variants import shown_variants
-from registry.store.opening import Location, open_registry
+from registry.services.answers import Selection, service
 from registry.thresholds import DEFAULT_LEVEL
 
 IMAGE_FORMATS = ("svg", "png", "pdf")
@@ -25,15 +25,15 @@ _MAX_PLOTTED_LOCI = 50
 _PNG_PIXELS_PER_INCH = 300
 
 
+@service
 def report(
-    location: Location | None,
+    selection: Selection,
     /,
     *analyses: Names,
     output: File = "report.html",
     level: float = DEFAULT_LEVEL,
     target: str | None = None,
     shared_candidates: bool = False,
-    **selection: Unpack[Selection],
 ) -> Path:
     """Write a report on the first analysis against each other one, and return its path.
 
@@ -46,9 +46,8 @@ def report(
             f"The suffix of {path} chooses the format: .html, .md or .xlsx. "
             "For a PDF, print the page; for figures, use `registry plot`."
         )
-    genes = read_genes(Path(file)) if (file := selection.get("genes")) else None
-    with replacing(path) as stream, open_registry(location) as database:
-        scope = Scope(database, **selection)
+    genes = read_genes(Path(file)) if (file := selection.genes) else None
+    with replacing(path) as stream, selection.opened() as scope:
         evidence = Evidence.gather(scope, analyses, request, shared_candidates)
         progress.report("Writing the report")
         if suffix == ".xlsx":
@@ -61,8 +60,9 @@ def report(
     return path
 
 
+@service
 def plot(
-    location: Location | None,
+    selection: Selection,
     /,
     *analyses: Names,
     output: File | None = None,
@@ -71,7 +71,6 @@ def plot(
     level: float = DEFAULT_LEVEL,
     target: str | None = None,
     shared_candidates: bool = False,
-    **selection: Unpack[Selection],
 ) -> dict[str, Any]:
     """The report's figures as Altair charts, by name: `sizes`, `locus02.pips` and so on.
 
@@ -90,11 +89,10 @@ def plot(
         )
     if format not in (None, *IMAGE_FORMATS):
         raise RegistryError(f"The format is '{format}'; expected {', '.join(IMAGE_FORMATS)}.")
-    if selection.get("genes"):
-        warn("No figure names genes, so --genes adds nothing.")
+    if selection.genes:
+        note("doubt", "No figure names genes, so --genes adds nothing.")
     charts = {}
-    with open_registry(location) as database, unvalidated():
-        scope = Scope(database, **selection)
+    with selection.opened() as scope, unvalidated():
         evidence = Evidence.gather(scope, analyses, SetRequest(level, target), shared_candidates)
         if set(wanted) & set(OVERVIEW_FIGURES):
             charts = {f.name: f.chart() for f in overview_figures(evidence) if f.name in wanted}
@@ -152,7 +150,7 @@ def _few_loci(evidence: Evidence, insisted: bool) -> bool:
     )
     if insisted:
         raise RegistryError(problem)
-    warn(problem)
+    note("doubt", problem)
     return False
 
 

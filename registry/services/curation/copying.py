@@ -11,9 +11,12 @@ import pyarrow.compute as pc
 
 from registry import progress
 from registry.arrays import with_columns
-from registry.content import OWNERS, RESULTS_PER_UPLOAD, renumbered
-from registry.errors import ConflictError, InputError, RegistryError, warn
-from registry.queries.scope import Names, flattened
+from registry.errors import ConflictError, InputError, RegistryError
+from registry.model.choices import Names
+from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, renumbered
+from registry.notes import note
+from registry.queries.scope import flattened
+from registry.services.answers import service
 from registry.store.database import Database
 from registry.store.export_folder import open_export, write_export
 from registry.store.export_loading import loaded
@@ -48,6 +51,7 @@ class _Merge:
         self.outcome.append({"kind": kind, "name": name, "action": action, "versions": versions})
 
 
+@service
 def copy(
     location: Location | None,
     source: Location | None = None,
@@ -137,7 +141,7 @@ def _plan(source: Snapshot, destination: Snapshot, as_admin: bool) -> _Merge:
             merge.new["release"].append(release["id"])
             merge.note("release", name, "copied", len(release["versions"]))
         else:
-            warn(f"The release {name} is left out: only an admin may add releases.")
+            note("doubt", f"The release {name} is left out: only an admin may add releases.")
             merge.note("release", name, "skipped")
     if as_admin:
         known = set(_purges(destination).values())
@@ -163,7 +167,10 @@ def _plan_analysis(merge: _Merge, name: str, source: Snapshot, destination: Snap
         digests = source.upload_digests([own["id"]])
         merge.held |= {upload: uploads[digest] for upload, digest in digests.items()}
     for number in sorted(n for n in ours.keys() - shared if n < last):
-        warn(f"{name}@{number} is left out: {destination.name} has later versions without it.")
+        note(
+            "doubt",
+            f"{name}@{number} is left out: {destination.name} has later versions without it.",
+        )
     if not theirs:
         merge.new["analysis"].append(later[0]["analysis_id"])
     merge.new["version"] += [one["id"] for one in later]

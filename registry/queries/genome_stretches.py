@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from registry.arrays import Integers, factorise, integers
-from registry.queries.keyed import Keying
+from registry.queries.variant_matching import Keying
 
 
 def genome_portions(keying: Keying, results: pa.Table, size: int) -> list[Integers]:

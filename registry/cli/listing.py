@@ -1,0 +1,100 @@
+"""Listing what is stored."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from registry.cli.commands import Call, command
+from registry.cli.options import (
+    AllSignals,
+    Analyses,
+    Analysis,
+    IncludeTies,
+    Level,
+    MinPip,
+    SetTarget,
+)
+from registry.thresholds import DEFAULT_LEVEL
+
+
+@command(
+    "registry analyses --ancestry EUR",
+    brief="analysis version ancestry method model prior loci variants build trait study",
+    selection=True,
+)
+def analyses(call: Call, names: Analyses = None) -> Any:
+    """List the analyses and their labels."""
+    from registry.services.listing import analyses
+
+    return analyses(call.selection, names or [])
+
+
+@command(
+    "registry loci eur",
+    brief="analysis locus trait status candidates sets flags chrom start_pos end_pos",
+    selection=True,
+)
+def loci(call: Call, analyses: Analyses = None) -> Any:
+    """List each analysis's loci, with their status and quality flags."""
+    from registry.services.listing import loci
+
+    return loci(call.selection, analyses or [])
+
+
+@command(
+    "registry pips eur --locus locus02 --min-pip 0.1",
+    brief="analysis locus trait variant rsid pip gene z frequency",
+    selection=True,
+)
+def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0) -> Any:
+    """List an analysis's posterior inclusion probabilities."""
+    from registry.services.listing import pips
+
+    return pips(call.selection, analysis, min_pip=min_pip)
+
+
+@command(
+    "registry sets eur afr --level 0.99",
+    brief="analysis locus trait signal target level size coverage flags rank variant probability "
+    "pip gene lead expected_causal p_any members",
+    selection=True,
+)
+def sets(
+    call: Call,
+    analyses: Analyses = None,
+    level: Level = DEFAULT_LEVEL,
+    target: SetTarget = None,
+    members: Annotated[bool, Option("--members", help="A row per member.")] = False,
+    include_ties: IncludeTies = False,
+    all_signals: AllSignals = False,
+    count: Annotated[int | None, Option(help="FINEMAP's sets for this causal count.")] = None,
+) -> Any:
+    """Give credible sets, each with its target and the coverage that it reached."""
+    from registry.services.listing import sets
+
+    return sets(
+        call.selection,
+        analyses or [],
+        level=level,
+        target=target and target.value,
+        members=members,
+        include_ties=include_ties,
+        all_signals=all_signals,
+        count=count,
+    )
+
+
+@command(
+    "registry variant chr2_9972821_T_C",
+    brief="analysis locus trait variant status pip in_set signal set_size rsid gene ancestry odds",
+    selection=True,
+)
+def variant(
+    call: Call,
+    id: Annotated[str, Argument(help="An rsID, coordinates or any other ID.")],
+    level: Level = DEFAULT_LEVEL,
+) -> Any:
+    """Show one variant in every analysis, with its sets."""
+    from registry.services.listing import variant
+
+    return variant(call.selection, id, level=level)

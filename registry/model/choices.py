@@ -1,0 +1,17 @@
+"""The values that parameters take. The CLI and Python offer the same."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Literal
+
+File = str | PathLike[str]
+# One name, or several.
+Names = str | Iterable[str]
+
+Target = Literal["single", "signal", "conditional", "any", "all", "reported"]
+JointTarget = Literal["any", "all"]
+Model = Literal["single", "multi"]
+PipKind = Literal["tool", "kept"]
+Shown = Literal["pips", "counts", "sets"]
+ImageFormat = Literal["svg", "png", "pdf"]
+Role = Literal["reader", "submitter", "admin", "none"]

@@ -1,0 +1,81 @@
+"""What a service returns, and the two ways in which a function becomes one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Concatenate, Generic, ParamSpec, TypeVar
+
+import pyarrow as pa
+
+from registry.model.choices import File, Names
+from registry.notes import Note, collecting
+from registry.queries.scope import Scope, flattened
+from registry.store.opening import Location, open_registry
+
+_P = ParamSpec("_P")
+_Rows = TypeVar("_Rows")
+
+
+@dataclass(frozen=True)
+class Answer(Generic[_Rows]):
+    rows: _Rows
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A registry, and the filters that every query takes. Several values of one mean either."""
+
+    db: Location | None = None
+    release: str | None = None
+    locus: Names | None = None
+    ancestry: Names | None = None
+    trait: Names | None = None
+    study: Names | None = None
+    method: Names | None = None
+    genes: File | None = None
+
+    @contextmanager
+    def opened(self) -> Iterator[Scope]:
+        """The registry is open, and a file locked, inside the block only."""
+        locus, ancestry, trait, study, method = (
+            () if given is None else tuple(flattened([given]))
+            for given in (self.locus, self.ancestry, self.trait, self.study, self.method)
+        )
+        with open_registry(self.db) as database:
+            yield Scope(database, self.release, locus, ancestry, trait, study, method, self.genes)
+
+
+def service(work: Callable[_P, _Rows]) -> Callable[_P, Answer[_Rows]]:
+    """The rows that `work` returns, with the notes that were made meanwhile."""
+
+    @wraps(work)
+    def answer(*args: _P.args, **kwargs: _P.kwargs) -> Answer[_Rows]:
+        with collecting() as notes:
+            rows = work(*args, **kwargs)
+        return Answer(rows, tuple(notes))
+
+    return answer
+
+
+def reading(
+    query: Callable[Concatenate[Scope, _P], pa.Table],
+) -> Callable[Concatenate[Selection, _P], Answer[pa.Table]]:
+    """As `service`, for a function of an open `Scope`. Callers give a `Selection` in its place."""
+
+    @wraps(query)
+    def rows(selection: Selection, /, *args: _P.args, **kwargs: _P.kwargs) -> pa.Table:
+        if selection.genes is None:
+            with selection.opened() as scope:
+                return query(scope, *args, **kwargs)
+        from registry.queries.genes import with_genes
+        from registry.readers.side_files.genes import read_genes
+
+        # First, so that a bad file is refused before a long query and holds no lock.
+        genes = read_genes(Path(selection.genes))
+        with selection.opened() as scope:
+            return with_genes(scope, query(scope, *args, **kwargs), genes)
+
+    return service(rows)

@@ -1,0 +1,6 @@
+"""`compare`."""
+
+from registry.queries.comparing.compare import compare as _compare
+from registry.services.answers import reading
+
+compare = reading(_compare)
