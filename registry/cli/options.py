@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from registry.model.choices import PipKind
+
 
 class Format(StrEnum):
     table = "table"
@@ -34,6 +36,14 @@ SetTarget = Annotated[
     Option(help="The event that coverage is the probability of.", case_sensitive=False),
 ]
 MinPip = Annotated[float, Option(help="Leave out variants under this.")]
+Pip = Annotated[
+    PipKind | None,
+    Option(
+        help="Which PIP to use: the tool's own, or the one over its kept signals only. Default: "
+        "kept if a tool counts discarded effects or the tools' definitions differ, else tool.",
+        case_sensitive=False,
+    ),
+]
 IncludeTies = Annotated[
     bool, Option("--include-ties", help="Add variants tied with the last member.")
 ]
