@@ -23,6 +23,7 @@ from registry.model.records import REFERENCES, Batch
 
 # Large enough to hide the cost of each call, small enough to keep every core busy.
 _PIECE_ROWS = 500_000
+_PARENTS = ("result", "signal", "set", "variant")
 
 
 def repeated_locus(result: dict[str, Any], other_file: str | None) -> InputError:
@@ -74,7 +75,7 @@ def pieces(batch: Batch) -> Iterator[Batch]:
     moves: dict[str, Integers] = {}
     for name, table in list(tables.items())[1:]:
         table = _redirected(table, moves)
-        parent = next(key for key in ("result", "signal", "set") if key in table.column_names)
+        parent = next(key for key in _PARENTS if key in table.column_names)
         owner = integers(table[parent])
         if not ascending(owner):
             order = np.argsort(owner, kind="stable")

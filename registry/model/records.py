@@ -37,6 +37,12 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         # Its configurations' `log10_bf` are off by a constant: they weigh, but are not stored.
         "offset_bf": _FLAG,
         "prior": _TEXT,  # a prior specification that the files prove
+        # The tool's `pip` counts effects that it threw away. Null: true if the numbers show it.
+        "pip_counts_discarded": _FLAG,
+        # The IDs only count rows, and name nothing outside this fit. Null: true if they look so.
+        "row_numbers": _FLAG,
+        "locus_column": _TEXT,  # the header that was taken for the locus, to name in a refusal
+        "likelier_columns": _TEXT,  # other headers that may give the locus, tab-separated
         "flags": _TEXT,  # comma-separated quality flags that only the reader can know
     },
     # A variant may be repeated: the rows merge if their values agree, and each rsID is kept.
@@ -48,12 +54,17 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "pos": pa.int64(),
         "ref": _TEXT,
         "alt": _TEXT,
-        "unordered_alleles": _FLAG,  # the format does not define which allele is first
+        "unordered_alleles": _FLAG,  # the format does not say which allele is the reference
+        # The allele that z, beta and frequency are for. Give them as written: ingest turns them.
+        "effect_allele": _TEXT,
+        "effect_is_alt": _FLAG,  # or: the format defines them to be for `alt`, even one in the ID
         "rsid": _TEXT,  # anything that is not an rsID is ignored
         "pip": _REAL,
+        "pip_kept": _REAL,  # the tool's own, over its kept signals; used if it gives no signals
         "z": _REAL,
         "beta": _REAL,
         "se": _REAL,
+        "neg_log10_p": _REAL,
         "frequency": _REAL,
         "log_bf": _REAL,  # natural log, this variant alone against the null
         "weight": _REAL,  # prior weight
@@ -67,6 +78,8 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "purity": _REAL,  # minimum |r| in the tool's set
         "log10_bf": _REAL,
         "null_mass": _REAL,  # probability that the effect is at no variant
+        # Its probabilities hold given that the effect is active, which has this probability.
+        "active_probability": _REAL,
         "offset_bf": _FLAG,  # its `log_bf` values are off by a constant, so unfit for coloc
     },
     "signal_probabilities": {
@@ -95,6 +108,27 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "variant": _ROW,
         "line": _ROW,
         "probability": _REAL,  # as written beside the member
+    },
+    # What a joint fit says of a variant in one ancestry. Leave out where it was not analysed.
+    "ancestry_variants": {
+        "variant": _ROW,
+        "population": _ROW,  # its place among the analysis's ancestries, from 1
+        "ancestry": _TEXT,  # or its name in the files; several are comma-separated
+        "effect_allele": _TEXT,
+        "beta": _REAL,
+        "se": _REAL,
+        "neg_log10_p": _REAL,
+        "frequency": _REAL,
+        "pip": _REAL,  # that it is causal in exactly these ancestries
+    },
+    "ancestry_signals": {
+        "result": _ROW,
+        "number": _ROW,  # of the signal or reported set
+        "population": _ROW,
+        "ancestry": _TEXT,
+        # post_hoc: it is causal in this ancestry. sharing: in exactly these ancestries.
+        "measure": _TEXT,
+        "probability": _REAL,
     },
 }
 
@@ -137,6 +171,8 @@ class Batch:
     configurations: pa.Table
     reported_sets: pa.Table
     reported_members: pa.Table
+    ancestry_variants: pa.Table
+    ancestry_signals: pa.Table
     labels: Labels = field(default_factory=Labels)
     # Where files hold several analyses: which one. It is stored as NAME.part.
     part: str | None = None
