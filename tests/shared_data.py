@@ -1,4 +1,5 @@
-"""Real tool output, kept beside the checkout or where REGISTRY_TEST_DATA says."""
+"""Tools' output for tests. Simulated data is in tests/data; public samples are kept beside the
+checkout, or where REGISTRY_TEST_DATA says."""
 
 import os
 from pathlib import Path
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+COMMITTED = ROOT / "tests" / "data"
 DATA = Path(os.environ.get("REGISTRY_TEST_DATA", ROOT.parent / "shared"))
 
 
@@ -17,7 +19,7 @@ def unavailable(reason):
 
 
 def data_path(relative):
-    path = DATA / relative
+    path = COMMITTED / relative if (COMMITTED / relative).exists() else DATA / relative
     if not path.exists():
         unavailable(f"the reference data {relative} is missing: set REGISTRY_TEST_DATA")
     return path
