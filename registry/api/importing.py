@@ -16,9 +16,15 @@ class ImportingMethods(Methods):
         *files: Any,
         analysis: str | None = None,
         ancestry: str | Sequence[str] | None = None,
+        split_by_ancestry: bool = False,
         build: str | None = None,
         model: Model | None = None,
+        level: float | Sequence[float] | None = None,
+        members_only: bool = False,
+        candidates: int | None = None,
         prior: str | None = None,
+        weights: File | pd.DataFrame | None = None,
+        configuration_prior: File | pd.DataFrame | None = None,
         study: str | None = None,
         trait: str | None = None,
         n: int | None = None,
@@ -27,83 +33,62 @@ class ImportingMethods(Methods):
         ld_reference: str | None = None,
         includes: str | Sequence[str] | None = None,
         locus: str | None = None,
-        object: str | None = None,
-        candidates: int | None = None,
         from_format: str | None = None,
-        columns: Mapping[str, str] | Sequence[str] | None = None,
-        variants: File | None = None,
+        columns: Mapping[str, str | int | None] | Sequence[str] | None = None,
+        sheet: str | None = None,
+        object: str | None = None,
+        variants: File | pd.DataFrame | None = None,
+        regions: File | pd.DataFrame | None = None,
+        sumstats: File | pd.DataFrame | None = None,
         chain: File | None = None,
-        weights: File | None = None,
-        configuration_prior: File | None = None,
+        manifest: File | pd.DataFrame | None = None,
+        dry_run: bool = False,
         append: bool = False,
         update: bool = False,
         replace: bool = False,
-        manifest: File | None = None,
-        dry_run: bool = False,
     ) -> pd.DataFrame:
-        """Store files, folders or DataFrames as an analysis, all or nothing.
-
-        The options are those of `registry import`, with `from_format` for --from and a dict
-        `columns` for --column. Returns a row for each analysis: what was stored.
+        """Store results as an analysis, all or nothing. The format is recognised by content.
 
         Args:
-            files: Files or folders of results.
-            analysis: The name to store them under.
-            ancestry: EUR; EUR,AFR for a joint fit; or unknown.
+            files: Files, folders, patterns, DataFrames or MultiSuSiE results, or lists of them.
+            analysis: The name to store the results under.
+            ancestry: Whose samples were used: EUR; EUR,AFR for a joint fit; or unknown.
+            split_by_ancestry: Take each file's ancestry from its name, and store an analysis for
+                each.
             build: The genome build, such as GRCh38.
-            model: Exactly one causal variant, or several.
-            prior: The prior, such as counts:0=0.3,1=0.7.
+            model: Whether the fit allowed exactly one causal variant per locus, or several.
+            level: The level of the reported sets, such as 0.95, or one for each column of sets.
+            members_only: The files leave out some of the variants that were analysed.
+            candidates: How many variants were analysed at each locus.
+            prior: The prior that the fit used, such as counts:0=0.3,1=0.7.
+            weights: A table of the fit's prior weights, with the columns variant and weight.
+            configuration_prior: A table of the prior within each count: configuration and
+                probability.
             study: The study.
             trait: The trait.
             n: The sample size.
-            method: The method, if the files do not show it.
-            method_version: Its version.
+            method: The fine-mapping method, if the files do not show it.
+            method_version: The version of the method.
             ld_reference: The LD reference.
-            includes: Analyses whose samples it includes: A,B.
-            locus: The locus, for a file that names none.
-            object: The fit to take from an R file.
-            candidates: How many variants were analysed.
-            from_format: The format, if two fit.
-            columns: Such as pip=PP.
-            variants: IDs for a fit without names, or coordinates for bare IDs.
-            chain: A chain file that lifts to --build.
-            weights: Prior weights: variant, weight.
-            configuration_prior: The prior within each count: configuration, probability.
+            includes: Other analyses whose samples are part of this one's.
+            locus: The name of the locus, for a file that gives none.
+            from_format: The format, where the wrong one or none is recognised.
+            columns: Which column plays a role, by header or number: `{"pip": "PP", "pos": 3}`.
+            sheet: The sheet to read from a workbook.
+            object: The fit or data frame to take from an R file.
+            variants: The IDs of a fit's numbered variants, or coordinates for bare IDs.
+            regions: A BED file of regions that cuts a genome-wide table into loci.
+            sumstats: GWAS summary statistics that give rsID, alleles, beta, SE, P and frequency.
+            chain: A chain file that lifts the coordinates to the given build.
+            manifest: A table with a row for each group of files, and options as columns.
+            dry_run: Check the files, and store nothing.
             append: Add new loci to the analysis.
             update: Replace the loci given, add new ones, and keep the rest.
-            replace: Store these files in place of all its loci.
-            manifest: A table of files and their options.
-            dry_run: Check, and store nothing.
+            replace: Store these files in place of all the analysis's loci.
+
+        Returns:
+            A row for each analysis: `analysis`, `action`, `version`, `format`, `ancestry`, the
+            numbers of `loci`, `variants`, `signals` and `sets` that were stored, and `flags`.
         """
-        return frame(
-            import_results(
-                self._db,
-                *files,
-                analysis=analysis,
-                ancestry=ancestry,
-                build=build,
-                model=model,
-                prior=prior,
-                study=study,
-                trait=trait,
-                n=n,
-                method=method,
-                method_version=method_version,
-                ld_reference=ld_reference,
-                includes=includes,
-                locus=locus,
-                object=object,
-                candidates=candidates,
-                from_format=from_format,
-                columns=columns,
-                variants=variants,
-                chain=chain,
-                weights=weights,
-                configuration_prior=configuration_prior,
-                append=append,
-                update=update,
-                replace=replace,
-                manifest=manifest,
-                dry_run=dry_run,
-            )
-        )
+        options = {name: value for name, value in locals().items() if name not in ("self", "files")}
+        return frame(import_results(self._db, *files, **options))

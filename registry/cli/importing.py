@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from registry.cli.commands import Call, command
+from registry.model.choices import Model
 
 
 @command(
@@ -17,45 +18,109 @@ from registry.cli.commands import Call, command
 def import_results(
     call: Call,
     files: Annotated[list[Path] | None, Argument(help="Files or folders of results.")] = None,
-    analysis: Annotated[str | None, Option(help="The name to store them under.")] = None,
+    analysis: Annotated[str | None, Option(help="The name to store the results under.")] = None,
     ancestry: Annotated[
-        str | None, Option(help="EUR; EUR,AFR for a joint fit; or unknown.")
+        list[str] | None,
+        Option(help="Whose samples were used: EUR; EUR,AFR for a joint fit; or unknown."),
     ] = None,
+    split_by_ancestry: Annotated[
+        bool,
+        Option(
+            "--split-by-ancestry",
+            help="Take each file's ancestry from its name, and store an analysis for each.",
+        ),
+    ] = False,
     build: Annotated[str | None, Option(help="The genome build, such as GRCh38.")] = None,
     model: Annotated[
-        str | None, Option(metavar="single|multi", help="Exactly one causal variant, or several.")
+        Model | None,
+        Option(
+            case_sensitive=False,
+            help="Whether the fit allowed exactly one causal variant per locus, or several.",
+        ),
     ] = None,
-    prior: Annotated[str | None, Option(help="The prior, such as counts:0=0.3,1=0.7.")] = None,
-    weights: Annotated[Path | None, Option(help="Prior weights: variant, weight.")] = None,
+    level: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FLOAT",
+            help="The level of the reported sets, such as 0.95, or one for each column of sets.",
+        ),
+    ] = None,
+    members_only: Annotated[
+        bool,
+        Option(
+            "--members-only", help="The files leave out some of the variants that were analysed."
+        ),
+    ] = False,
+    candidates: Annotated[
+        int | None, Option(help="How many variants were analysed at each locus.")
+    ] = None,
+    prior: Annotated[
+        str | None, Option(help="The prior that the fit used, such as counts:0=0.3,1=0.7.")
+    ] = None,
+    weights: Annotated[
+        Path | None,
+        Option(help="A table of the fit's prior weights, with the columns variant and weight."),
+    ] = None,
     configuration_prior: Annotated[
-        Path | None, Option(help="The prior within each count: configuration, probability.")
+        Path | None,
+        Option(help="A table of the prior within each count: configuration and probability."),
     ] = None,
     study: Annotated[str | None, Option(help="The study.")] = None,
     trait: Annotated[str | None, Option(help="The trait.")] = None,
     n: Annotated[int | None, Option(help="The sample size.")] = None,
-    method: Annotated[str | None, Option(help="The method, if the files do not show it.")] = None,
-    method_version: Annotated[str | None, Option(help="Its version.")] = None,
+    method: Annotated[
+        str | None, Option(help="The fine-mapping method, if the files do not show it.")
+    ] = None,
+    method_version: Annotated[str | None, Option(help="The version of the method.")] = None,
     ld_reference: Annotated[str | None, Option(help="The LD reference.")] = None,
-    includes: Annotated[str | None, Option(help="Analyses whose samples it includes: A,B.")] = None,
-    locus: Annotated[str | None, Option(help="The locus, for a file that names none.")] = None,
-    object: Annotated[str | None, Option(help="The fit to take from an R file.")] = None,
-    candidates: Annotated[int | None, Option(help="How many variants were analysed.")] = None,
-    from_format: Annotated[str | None, Option("--from", help="The format, if two fit.")] = None,
+    includes: Annotated[
+        list[str] | None, Option(help="Other analyses whose samples are part of this one's.")
+    ] = None,
+    locus: Annotated[
+        str | None, Option(help="The name of the locus, for a file that gives none.")
+    ] = None,
+    from_format: Annotated[
+        str | None, Option("--from", help="The format, where the wrong one or none is recognised.")
+    ] = None,
     columns: Annotated[
-        list[str] | None, Option("--column", metavar="ROLE=HEADER", help="Such as pip=PP.")
+        list[str] | None,
+        Option(
+            "--column",
+            metavar="ROLE=HEADER",
+            help="Which column plays a role, by header or number, such as pip=PP or pos=3.",
+        ),
+    ] = None,
+    sheet: Annotated[str | None, Option(help="The sheet to read from a workbook.")] = None,
+    object: Annotated[
+        str | None, Option(help="The fit or data frame to take from an R file.")
     ] = None,
     variants: Annotated[
-        Path | None, Option(help="IDs for a fit without names, or coordinates for bare IDs.")
+        Path | None,
+        Option(help="The IDs of a fit's numbered variants, or coordinates for bare IDs."),
     ] = None,
-    chain: Annotated[Path | None, Option(help="A chain file that lifts to --build.")] = None,
-    manifest: Annotated[Path | None, Option(help="A table of files and their options.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Check, and store nothing.")] = False,
+    regions: Annotated[
+        Path | None, Option(help="A BED file of regions that cuts a genome-wide table into loci.")
+    ] = None,
+    sumstats: Annotated[
+        Path | None,
+        Option(help="GWAS summary statistics that give rsID, alleles, beta, SE, P and frequency."),
+    ] = None,
+    chain: Annotated[
+        Path | None, Option(help="A chain file that lifts the coordinates to the given build.")
+    ] = None,
+    manifest: Annotated[
+        Path | None,
+        Option(help="A table with a row for each group of files, and options as columns."),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check the files, and store nothing.")
+    ] = False,
     append: Annotated[bool, Option("--append", help="Add new loci to the analysis.")] = False,
     update: Annotated[
         bool, Option("--update", help="Replace the loci given, add new ones, and keep the rest.")
     ] = False,
     replace: Annotated[
-        bool, Option("--replace", help="Store these files in place of all its loci.")
+        bool, Option("--replace", help="Store these files in place of all the analysis's loci.")
     ] = False,
 ) -> Any:
     """Store results as an analysis, all or nothing. The format is recognised by content."""

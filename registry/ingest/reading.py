@@ -43,7 +43,7 @@ class Read:
 def read_sources(sources: Sequence[Source], options: ImportOptions) -> Iterator[Read]:
     reading = options.reading()
     runs = find_runs(sources, options.from_format, reading.columns)
-    side = {name: _described(Source(path)) for name, path in options.side_files().items()}
+    side = {name: _described(source) for name, source in options.side_sources().items()}
     settings = json.dumps(
         [options.recorded(), {n: f.sha256 for n, f in side.items()}], sort_keys=True
     )

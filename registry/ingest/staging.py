@@ -175,10 +175,10 @@ def _shared_context(options: ImportOptions) -> Context:
         from registry.readers.side_files.chain import lift
 
         context = replace(context, lift=partial(lift, path))
-    if path := files.get("weights"):
-        context = replace(context, weights=SideTable(str(path), read_weights(path)))
-    if path := files.get("configuration_prior"):
-        table = SideTable(str(path), read_configuration_prior(path))
+    if source := options.side_sources().get("weights"):
+        context = replace(context, weights=SideTable(str(source), read_weights(source)))
+    if source := options.side_sources().get("configuration_prior"):
+        table = SideTable(str(source), read_configuration_prior(source))
         context = replace(context, configuration_prior=table)
     return context
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from registry.model.records import Batch, Labels
 from registry.readers.files.source import Source
@@ -13,15 +12,30 @@ Run = tuple[Source, ...]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What the user said. Readers consult it; the importer applies labels, prior and locus."""
+    """What the user said. Readers consult it; the importer applies labels, prior and locus.
+
+    The importer refuses an option that no reader used, so a reader says which it did use.
+    """
 
     labels: Labels = field(default_factory=Labels)
     locus: str | None = None
     prior: str | None = None
     candidates: int | None = None
     object_name: str | None = None
-    variants: Path | None = None
+    variants: Source | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    levels: Sequence[float] = ()
+    regions: Source | None = None
+    used: set[str] = field(default_factory=set, compare=False)
+
+    def use(self, name: str) -> None:
+        """Record that the option `name`, such as `object` or `variants`, had an effect."""
+        self.used.add(name)
+
+    def column(self, role: str) -> str | None:
+        """The header that the user gave for a role. Asking for it counts as using it."""
+        self.use(f"columns.{role}")
+        return self.columns.get(role)
 
 
 def alone(source: Source) -> Sequence[Run]:
@@ -30,7 +44,7 @@ def alone(source: Source) -> Sequence[Run]:
 
 @dataclass(frozen=True)
 class Format:
-    name: str  # for --from
+    name: str  # as the user gives it in `from_format`
     # Whether the content is any one of this format's files. It must be quick.
     recognises: Callable[[Source], bool]
     read: Callable[[Run, ReadOptions], Iterable[Batch]]
@@ -38,3 +52,6 @@ class Format:
     runs: Callable[[Source], Sequence[Run]] = alone
     # Tried only if no tool's own format fits.
     generic: bool = False
+    # Its table holds one run. Where a pipeline has joined several under a locus, trait or
+    # analysis column, `read` is given each in turn, as a table in memory.
+    stackable: bool = False

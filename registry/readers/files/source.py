@@ -3,19 +3,23 @@
 import hashlib
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from os import SEEK_END, PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, Protocol, runtime_checkable
 
 import pyarrow as pa
 from isal.isal_zlib import error as IsalError
 from xopen import xopen
 
 from registry.errors import bad_input
+from registry.model.choices import File
+from registry.phrases import option
 from registry.readers.files import workbook
 from registry.thresholds import MAX_DECOMPRESSED_BYTES, MAX_LINE_BYTES
 
@@ -23,20 +27,60 @@ _HEAD_BYTES = 2**16
 _BLOCK_BYTES = 2**24
 # For workbooks and R files, which cannot be read a part at a time.
 _MAX_BYTES_IN_MEMORY = 4 * 2**30
+# Every block of a bgzip file starts so, and a whole file ends in this empty block.
+_BGZIP_START = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\0BC\x02\0", re.DOTALL)
+_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+@runtime_checkable
+class Frame(Protocol):
+    """A DataFrame of pandas or Polars, or an Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+TableInput = File | Frame
 
 
 class Source:
-    def __init__(self, path: Path, frame: pa.Table | None = None) -> None:
-        """`frame` is a table in memory, for which `path` is only a name."""
+    def __init__(
+        self,
+        path: Path,
+        frame: pa.Table | None = None,
+        sheet: str | None = None,
+        frame_lines: pa.Array | None = None,
+    ) -> None:
+        """`frame` is a table in memory, for which `path` is only a name.
+
+        If it is a part of that file, `frame_lines` are the line numbers of its rows.
+        """
         self.path = path
         self.frame = frame
-        self._ends_mid_line = False
+        self.sheet = sheet
+        self._frame_lines = frame_lines
+        # Known once the text has been read.
+        self.ends_mid_line = False
+
+    @classmethod
+    def of(cls, given: "TableInput | Source") -> "Source":
+        if isinstance(given, Source):
+            return given
+        if isinstance(given, str | PathLike):
+            return cls(Path(given).expanduser())
+        try:
+            return cls(Path("DataFrame"), pa.table(given))
+        except pa.ArrowException as error:
+            raise bad_input("DataFrame", None, f"give each column one type ({error}).") from None
 
     def __str__(self) -> str:
         return str(self.path)
 
-    def __reduce__(self) -> tuple[type["Source"], tuple[Path, pa.Table | None]]:
-        return Source, (self.path, self.frame)
+    def __reduce__(self) -> tuple[type["Source"], tuple[Any, ...]]:
+        return Source, (self.path, self.frame, self.sheet, self._frame_lines)
+
+    @property
+    def is_workbook(self) -> bool:
+        return self.frame is None and self.path.suffix.lower() in workbook.SUFFIXES
 
     @cached_property
     def start(self) -> bytes:
@@ -44,7 +88,17 @@ class Source:
         if self.frame is not None:
             return b""
         with self.open() as stream:
-            return stream.read(_HEAD_BYTES)
+            start = stream.read(_HEAD_BYTES)
+            self._refuse_cut_bgzip()
+        return start
+
+    def _refuse_cut_bgzip(self) -> None:
+        """Cut between two blocks, it would unpack without an error."""
+        with self.path.open("rb") as packed:
+            if _BGZIP_START.match(packed.read(len(_BGZIP_END))):
+                packed.seek(-len(_BGZIP_END), SEEK_END)
+                if packed.read() != _BGZIP_END:
+                    raise EOFError("it lacks the block that ends every bgzip file")
 
     @cached_property
     def head(self) -> list[str]:
@@ -80,12 +134,14 @@ class Source:
             )
             for batch in filter(len, batches):
                 numbers = pa.arange(done + 1, (done := done + len(batch)) + 1)
+                if self._frame_lines is not None:
+                    numbers = self._frame_lines[done - len(batch) : done]
                 yield numbers.cast(pa.int32()), pa.table(batch)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         with self._refusing_damage():
-            if self.path.suffix.lower() in workbook.SUFFIXES:
+            if self.is_workbook:
                 yield io.BytesIO(self._sheet_as_text)
             else:
                 with xopen(self.path, "rb", threads=0) as stream:
@@ -106,7 +162,7 @@ class Source:
                         "Check that this is a table of results.",
                     )
                 self._limit(size, MAX_DECOMPRESSED_BYTES)
-                self._ends_mid_line = not block.endswith((b"\n", b"\r"))
+                self.ends_mid_line = not block.endswith((b"\n", b"\r"))
                 yield block
 
     def content(self) -> bytes:
@@ -120,7 +176,7 @@ class Source:
 
     def doubts(self) -> list[str]:
         """What to tell the user once the text has been read."""
-        if not self._ends_mid_line:
+        if not self.ends_mid_line:
             return []
         return [f"{self}: the last line has no line end. Check that the file is not cut off."]
 
@@ -130,7 +186,7 @@ class Source:
                 self.path,
                 None,
                 f"unpacked, it holds more than the limit of {limit >> 30} GiB. "
-                "Split it by locus and import the parts with --append.",
+                f"Split it by locus and import the parts with {option('append')}.",
             )
 
     def lines(self) -> list[str]:
@@ -155,7 +211,7 @@ class Source:
         if zipfile.is_zipfile(self.path):
             with zipfile.ZipFile(self.path) as archive:
                 self._limit(sum(part.file_size for part in archive.filelist), _MAX_BYTES_IN_MEMORY)
-        return workbook.sheet_as_text(self.path)
+        return workbook.sheet_as_text(self.path, self.sheet)
 
     @contextmanager
     def _refusing_damage(self) -> Iterator[None]:

@@ -11,7 +11,7 @@ from registry.errors import bad_input
 SUFFIXES = {".xlsx", ".xlsm", ".xls", ".ods"}
 
 
-def sheet_as_text(path: Path) -> bytes:
+def sheet_as_text(path: Path, sheet: str | None) -> bytes:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:

@@ -1,4 +1,4 @@
-"""The files given to --weights and --configuration-prior."""
+"""Tables of prior weights, and of priors on configurations."""
 
 from pathlib import Path
 
@@ -14,23 +14,26 @@ from registry.readers.files.source import Source
 from registry.readers.files.tabular import find_table_where, number, text
 
 
-def read_weights(path: Path) -> pa.Table:
+def read_weights(given: Path | Source) -> pa.Table:
     """`id`, `weight`, `line` and, if the file has one, `locus`."""
-    rows = _read(path, ("variant", "rsid"), "weight", np.finfo(np.float64).max)
-    refuse_damaged_ids(rows["key"], rows["line"], path)
+    source = Source.of(given)
+    rows = _read(source, ("variant", "rsid"), "weight", np.finfo(np.float64).max)
+    refuse_damaged_ids(rows["key"], rows["line"], source.path)
     return rows.rename_columns({"key": "id"})
 
 
-def read_configuration_prior(path: Path) -> pa.Table:
+def read_configuration_prior(given: Path | Source) -> pa.Table:
     """`members` (lists of IDs), `probability`, `line` and, if the file has one, `locus`."""
-    rows = _read(path, ("configuration",), "probability", 1.0)
-    members = parse_configurations(rows["key"], rows["line"], path)
+    source = Source.of(given)
+    rows = _read(source, ("configuration",), "probability", 1.0)
+    members = parse_configurations(rows["key"], rows["line"], source.path)
     return with_columns(rows.drop_columns("key"), members=members)
 
 
-def _read(path: Path, keys: tuple[str, ...], value: str, highest: float) -> pa.Table:
+def _read(source: Source, keys: tuple[str, ...], value: str, highest: float) -> pa.Table:
+    path = source.path
     table = find_table_where(
-        Source(path),
+        source,
         lambda names: has_role(names, *keys) and (has_role(names, value) or "prior" in names),
     )
     if table is None:
