@@ -21,11 +21,12 @@ from registry.arrays import (
 from registry.ingest.context import Context
 from registry.ingest.identify import identify
 from registry.ingest.refusals import Origin
+from registry.model.catalogue import REAL, VARIANT_VALUES
 from registry.model.identity import BOTH_ORDERS, MAX_POSITION, chromosome_ranks, mixed, names
 from registry.model.records import Batch
 from registry.thresholds import MAX_VARIANTS_PER_LOCUS
 
-_VALUES = ("pip", "z", "beta", "se", "frequency", "log_bf", "weight")
+_VALUES = [value.name for value in VARIANT_VALUES if value.type == REAL]
 
 
 @dataclass(frozen=True)

@@ -8,24 +8,9 @@ from registry.arrays import Floats, booleans, column, floats, group_extremes, in
 from registry.ingest.candidates import Candidates
 from registry.ingest.configurations import Listed
 from registry.ingest.description import having
+from registry.model.flags import FLAG_MEANINGS as FLAG_MEANINGS
 from registry.model.records import Batch
 from registry.thresholds import MIN_PURITY, SUM_FLAG_TOLERANCE, SUM_TOLERANCE
-
-FLAG_MEANINGS = {
-    "incomplete_mass": "exclusive probabilities sum to under 0.99; nothing is renormalised",
-    "sum_off": "exclusive probabilities miss 1 by more than 0.001",
-    "low_purity": "a set has purity under 0.5",
-    "not_converged": "the fit did not converge",
-    "likely_duplicate": "an SNV is listed in both allele orders; both are kept",
-    "many_unmatched": "over a tenth of the variants got no coordinates from --variants or --chain",
-    "missing_in_population": "a set member was not analysed in every population",
-    "no_members": "a set is reported without its members",
-    "pip_floor": "the tool prints no PIP below a floor, so small ones are upper bounds",
-    "dummy_coordinates": "all variants have the same coordinates, so only their IDs are used",
-    "unordered_indels": "the format leaves the order of indel alleles open, so either may match",
-    "approximate": "the posterior is normalised over a list that is not exhaustive, or each "
-    "signal was re-weighted with the others held fixed",
-}
 
 
 def sum_misses(signal: pa.Table, count: int) -> tuple[Floats, Floats]:

@@ -16,6 +16,7 @@ from registry.arrays import (
     group_sums,
     integers,
     nullable,
+    offsets_of,
     only_where,
     sorted_by,
     with_columns,
@@ -26,8 +27,9 @@ from registry.ingest.configurations import Listed, gather_configurations
 from registry.ingest.context import Context
 from registry.ingest.description import extent, pip_definitions, statuses, targets
 from registry.ingest.flags import quality_flags, sum_misses
+from registry.ingest.kept_pips import counts_discarded, kept_pips
 from registry.ingest.priors import Priors
-from registry.ingest.signals import gather_signals, reported_sets
+from registry.ingest.signals import Signals, gather_signals, reported_sets
 from registry.maths.credible_sets import combined, cut_to, joint_sets, signal_sets, summarised
 from registry.model.records import Batch
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT, ResultTables
@@ -39,12 +41,12 @@ def prepare(batch: Batch, context: Context) -> ResultTables:
     results, count = batch.results, len(batch.results)
     candidates = gather_candidates(batch, context)
     sizes = _candidate_counts(results, candidates, context)
-    signal, probabilities, signal_pips = gather_signals(batch, candidates)
+    signals = gather_signals(batch, candidates)
+    signal = signals.table
     priors = Priors(results, candidates, sizes, context)
     listed = gather_configurations(batch, candidates, priors, context.model)
-    pip = _pips(results, candidates, signal_pips, listed)
-    with_pips = np.isin(np.arange(count), candidates.origin.owners[~np.isnan(pip)])
-    pip_sum = np.where(with_pips, group_sums(candidates.origin.owners, pip, count), np.nan)
+    pip = _pips(results, candidates, signals, listed)
+    pip_sum = _sums(candidates, pip)
     if context.model == "single":
         signal = _single_signals(signal, candidates, pip, pip_sum)
 
@@ -55,10 +57,14 @@ def prepare(batch: Batch, context: Context) -> ResultTables:
     known = (sizes > np.diff(candidates.offsets)) | ~members_only
     known |= booleans(column(results, "candidates").is_valid()) | bool(context.candidates)
     signal = with_columns(
-        signal, proper_bf=booleans(signal["proper_bf"]) & ~members_only[of_signal]
+        signal,
+        proper_bf=booleans(signal["proper_bf"]) & ~members_only[of_signal],
+        derived=pa.repeat(False, len(signal)),
     )
+    signals = replace(signals, table=signal)
     default_target, joint = targets(batch, signal, listed, members_only)
     status = statuses(results, signal, default_target)
+    pip_kept = kept_pips(candidates, signals, pip, default_target)
     result_prior, candidate_prior = priors.columns()
     locus = results["locus"]
     for row in np.flatnonzero(booleans(pc.match_substring_regex(locus, r"[\x00-\x1f]")))[:1]:
@@ -76,8 +82,10 @@ def prepare(batch: Batch, context: Context) -> ResultTables:
             "status": status,
             "candidates": only_where(known & (sizes >= 0), pa.array(sizes, pa.int32())),
             "members_only": members_only,
-            "pip_definition": pip_definitions(results, with_pips),
+            "pip_definition": pip_definitions(results, ~np.isnan(pip_sum)),
             "pip_sum": nullable(pip_sum),
+            "pip_kept_sum": nullable(_sums(candidates, pip_kept)),
+            "pip_counts_discarded": counts_discarded(results, signals, pip_sum, joint),
             **result_prior,
             "default_target": default_target,
             "joint": joint,
@@ -89,14 +97,24 @@ def prepare(batch: Batch, context: Context) -> ResultTables:
     )
     content = ResultTables(
         result,
-        with_columns(candidates.table, pip=nullable(pip), **candidate_prior),
+        with_columns(
+            candidates.table, pip=nullable(pip), pip_kept=nullable(pip_kept), **candidate_prior
+        ),
         candidates.aliases,
         signal,
-        probabilities,
+        signals.probabilities,
         listed.configuration,
         listed.member,
     )
     return _with_default_sets(batch, candidates, content)
+
+
+def _sums(candidates: Candidates, values: Floats) -> Floats:
+    """Of each result's known values; NaN if it has none."""
+    owner, count, known = candidates.origin.owners, len(candidates.offsets) - 1, ~np.isnan(values)
+    if not known.all():
+        owner, values = owner[known], values[known]
+    return np.where(np.diff(offsets_of(owner, count)) > 0, group_sums(owner, values, count), np.nan)
 
 
 def _candidate_counts(results: pa.Table, candidates: Candidates, context: Context) -> Integers:
@@ -114,14 +132,14 @@ def _candidate_counts(results: pa.Table, candidates: Candidates, context: Contex
     return np.where((stated >= 0) | partial, stated, listed)
 
 
-def _pips(
-    results: pa.Table, candidates: Candidates, from_signals: Floats, listed: Listed
-) -> Floats:
+def _pips(results: pa.Table, candidates: Candidates, signals: Signals, listed: Listed) -> Floats:
     origin, pip = candidates.origin, floats(candidates.table["pip"])
     source = column(results, "pip_from", pa.string())
-    for name, derived in (("signals", from_signals), ("configurations", listed.pips)):
-        if (chosen := booleans(pc.equal(source, name))).any():
-            pip = np.where(chosen[origin.owners], derived, pip)
+    if (chosen := booleans(pc.equal(source, "signals"))).any():
+        effects = booleans(pc.equal(signals.table["target"], "signal"))
+        pip = np.where(chosen[origin.owners], signals.pips(effects, len(pip)), pip)
+    if (chosen := booleans(pc.equal(source, "configurations"))).any():
+        pip = np.where(chosen[origin.owners], listed.pips, pip)
     missing = np.isnan(pip)
     if missing.any():
         some = np.isin(origin.owners, origin.owners[~missing])
@@ -197,4 +215,6 @@ def _with_default_sets(batch: Batch, candidates: Candidates, content: ResultTabl
         ]
     )
     summary = summarised(cut_to(sets, DEFAULT_LEVEL), DEFAULT_LEVEL).sets
+    if summary.num_columns:
+        summary = with_columns(summary, derived=pa.repeat(False, len(summary)))
     return replace(content, stored_set=summary, set_member=sets.members)

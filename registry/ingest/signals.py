@@ -19,6 +19,7 @@ from registry.arrays import (
     integers,
     nullable,
     offsets_of,
+    starts_of,
     with_columns,
 )
 from registry.errors import bad_input
@@ -42,8 +43,29 @@ class _Members:
     origin: Origin
 
 
-def gather_signals(batch: Batch, candidates: Candidates) -> tuple[pa.Table, pa.Table, Floats]:
-    """Rows of `signal` and `signal_probability`, and the PIPs that independent effects imply."""
+@dataclass(frozen=True)
+class Signals:
+    """Rows of `signal` and of `signal_probability`."""
+
+    table: pa.Table
+    probabilities: pa.Table
+    candidate: Integers  # for each probability, its row among the candidates
+
+    def pips(self, chosen: Booleans, variants: int) -> Floats:
+        """1 - prod(1 - probability) over the chosen signals, for each candidate."""
+        probability = floats(self.probabilities["probability"])
+        starts = starts_of(self.probabilities, "signal_id", integers(self.table["id"]))
+        rows = np.repeat(chosen, np.diff(starts)) & (probability > 0)
+        candidate, probability = self.candidate[rows], probability[rows]
+        with np.errstate(divide="ignore"):
+            pips = -np.expm1(group_sums(candidate, np.log1p(-probability), variants)) + 0.0
+        # Logarithms would change the last digit of a probability that stands alone.
+        alone = np.bincount(candidate, minlength=variants)[candidate] == 1
+        pips[candidate[alone]] = probability[alone]
+        return pips
+
+
+def gather_signals(batch: Batch, candidates: Candidates) -> Signals:
     signals, ids, place = _numbered(batch, batch.signals, 1, "causal_count", "number")
     count, result = len(signals), integers(signals["result"])
     given = batch.signal_probabilities
@@ -83,11 +105,7 @@ def gather_signals(batch: Batch, candidates: Candidates) -> tuple[pa.Table, pa.T
         probability=members.probability,
         log_bf=log_bf,
     )
-    effects = ~conditional[members.owner]
-    with np.errstate(divide="ignore"):
-        logs = np.log1p(-members.probability[effects])
-    pips = -np.expm1(group_sums(members.candidate[effects], logs, len(variants))) + 0.0
-    return signal, probabilities, pips
+    return Signals(signal, probabilities, members.candidate)
 
 
 def reported_sets(batch: Batch, candidates: Candidates, content: ResultTables) -> Sets:

@@ -14,6 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import with_columns
+from registry.model.catalogue import ANCESTRY_VALUES, SIGNAL_VALUES, VARIANT_VALUES, types_of
+from registry.model.catalogue import Labels as Labels
 
 _ROW, _TEXT, _REAL, _FLAG = pa.int32(), pa.string(), pa.float64(), pa.bool_()
 
@@ -55,31 +57,17 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "ref": _TEXT,
         "alt": _TEXT,
         "unordered_alleles": _FLAG,  # the format does not say which allele is the reference
-        # The allele that z, beta and frequency are for. Give them as written: ingest turns them.
-        "effect_allele": _TEXT,
-        "effect_is_alt": _FLAG,  # or: the format defines them to be for `alt`, even one in the ID
         "rsid": _TEXT,  # anything that is not an rsID is ignored
-        "pip": _REAL,
-        "pip_kept": _REAL,  # the tool's own, over its kept signals; used if it gives no signals
-        "z": _REAL,
-        "beta": _REAL,
-        "se": _REAL,
-        "neg_log10_p": _REAL,
-        "frequency": _REAL,
-        "log_bf": _REAL,  # natural log, this variant alone against the null
-        "weight": _REAL,  # prior weight
+        # Give z, beta and frequency as written, with `effect_allele`: ingest turns them round.
+        # Give `pip_kept` only where there are no whole signals to compute it from.
+        **types_of(VARIANT_VALUES),
+        "effect_is_alt": _FLAG,  # the format defines the effect allele as `alt`, even in the ID
     },
     "signals": {
         "result": _ROW,
         "number": _ROW,  # the tool's own
-        "causal_count": _ROW,  # makes it a conditional slot of this count, as in FINEMAP's .credN
-        "count_probability": _REAL,  # posterior of that count; the most probable is the default
-        "discarded": _TEXT,  # why the tool dropped it: impure, duplicate, null, unreported
-        "purity": _REAL,  # minimum |r| in the tool's set
-        "log10_bf": _REAL,
-        "null_mass": _REAL,  # probability that the effect is at no variant
-        # Its probabilities hold given that the effect is active, which has this probability.
-        "active_probability": _REAL,
+        # With an `active_probability`, give the probabilities as written: ingest scales them.
+        **types_of(SIGNAL_VALUES),
         "offset_bf": _FLAG,  # its `log_bf` values are off by a constant, so unfit for coloc
     },
     "signal_probabilities": {
@@ -114,12 +102,7 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "variant": _ROW,
         "population": _ROW,  # its place among the analysis's ancestries, from 1
         "ancestry": _TEXT,  # or its name in the files; several are comma-separated
-        "effect_allele": _TEXT,
-        "beta": _REAL,
-        "se": _REAL,
-        "neg_log10_p": _REAL,
-        "frequency": _REAL,
-        "pip": _REAL,  # that it is causal in exactly these ancestries
+        **types_of(ANCESTRY_VALUES),
     },
     "ancestry_signals": {
         "result": _ROW,
@@ -142,22 +125,6 @@ REFERENCES = {
 
 
 WEIGHTED_PIPS = "Bayes factor x prior weight, normalised within the locus"
-
-
-@dataclass(frozen=True)
-class Labels:
-    """What is known of an analysis. A reader gives only what its files prove."""
-
-    study: str | None = None
-    trait: str | None = None
-    ancestry: str | None = None
-    sample_size: int | None = None
-    build: str | None = None
-    method: str | None = None
-    method_version: str | None = None
-    model: str | None = None  # single or multi
-    ld_reference: str | None = None
-    includes: str | None = None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ SLOTS_PER_RESULT = 4096
 PIP_SLOT = 0
 LOCUS_WIDE_SLOT = 1023
 FIRST_REPORTED_SLOT = 1024
+FIRST_DERIVED_SLOT = 3072
 
 RANKED_TARGETS = ("single", "signal", "conditional")
 JOINT_TARGETS = ("any", "all")
@@ -38,6 +39,8 @@ OWNERS = {
     "configuration_member": ("result_id", 1),
     "stored_set": ("id", SLOTS_PER_RESULT),
     "set_member": ("set_id", SLOTS_PER_RESULT),
+    "ancestry_variant": ("result_id", 1),
+    "ancestry_signal": ("result_id", 1),
 }
 # The columns that order the rows of one owner.
 ROW_ORDER: dict[str, tuple[str, ...]] = {
@@ -50,6 +53,8 @@ ROW_ORDER: dict[str, tuple[str, ...]] = {
     "configuration_member": ("number", "ordinal"),
     "stored_set": (),
     "set_member": ("rank",),
+    "ancestry_variant": ("ordinal", "population"),
+    "ancestry_signal": ("entry",),
 }
 NO_ROWS = pa.schema([]).empty_table()
 
@@ -74,6 +79,8 @@ class ResultTables:
     configuration_member: pa.Table
     stored_set: pa.Table = field(default_factory=lambda: NO_ROWS)
     set_member: pa.Table = field(default_factory=lambda: NO_ROWS)
+    ancestry_variant: pa.Table = field(default_factory=lambda: NO_ROWS)
+    ancestry_signal: pa.Table = field(default_factory=lambda: NO_ROWS)
 
     def tables(self) -> dict[str, pa.Table]:
         return {table.name: getattr(self, table.name) for table in fields(self)}

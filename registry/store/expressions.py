@@ -66,6 +66,17 @@ def as_written() -> Expression:
     return sa.func.coalesce(candidate.c.label, rebuilt, rsid(), variant_name())
 
 
+def known_allele(name: str, rows: sa.FromClause = candidate) -> Expression:
+    """`ref` or `alt`; null where the files do not say which allele is which."""
+    return sa.case((rows.c.unordered_alleles, sa.null()), else_=rows.c[name]).label(name)
+
+
+def p_value(rows: sa.FromClause = candidate) -> Expression:
+    """Null where it would underflow, which PostgreSQL takes for an error."""
+    power = rows.c.neg_log10_p
+    return real(sa.case((power <= 300, sa.func.power(real(10), -power)))).label("p")
+
+
 def default_members() -> sa.Join:
     """The members of the usable default sets at 0.95."""
     return stored_set.join(

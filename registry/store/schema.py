@@ -1,4 +1,4 @@
-"""The tables. Migrations create them; docs/sql.md describes them.
+"""The tables. Migrations create them; `registry.model.catalogue` has the columns of results.
 
 Only `purge` removes rows. Foreign keys and indexes exist on PostgreSQL alone: on DuckDB
 they double the time of an import and block migrations.
@@ -9,7 +9,18 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import BigInteger, Boolean, DateTime, Double, Integer, SmallInteger, String
 
+from registry.model import catalogue
+
 REVISION = "0002"
+
+_SQL_TYPES: dict[Any, Any] = {
+    catalogue.TEXT: String,
+    catalogue.REAL: Double,
+    catalogue.FLAG: Boolean,
+    catalogue.SMALL: SmallInteger,
+    catalogue.WHOLE: Integer,
+    catalogue.LARGE: BigInteger,
+}
 
 metadata = sa.MetaData()
 # One counter numbers analyses, versions, uploads, releases and purges.
@@ -45,6 +56,17 @@ def _index(name: str, *columns: str, where: str | None = None) -> sa.Index:
     return sa.Index(name, *columns, postgresql_where=condition).ddl_if(dialect="postgresql")
 
 
+def _columns(described: tuple[catalogue.Column, ...]) -> list[sa.Column[Any]]:
+    return [
+        sa.Column(column.name, _SQL_TYPES[column.type], nullable=not column.required)
+        for column in described
+    ]
+
+
+def _results_table(name: str, *keys_and_indexes: Any) -> sa.Table:
+    return sa.Table(name, metadata, *_columns(catalogue.TABLES[name]), *keys_and_indexes)
+
+
 analysis = sa.Table(
     "analysis",
     metadata,
@@ -61,10 +83,8 @@ version = sa.Table(
     *_refers("analysis_id", "analysis"),
     _needed("number", Integer),
     _needed("action", String),
-    *_optional(String, "reason", "study", "trait", "ancestry"),
-    *_optional(BigInteger, "sample_size"),
-    *_optional(String, "build", "method", "method_version", "model", "prior"),
-    *_optional(String, "ld_reference", "includes"),
+    *_optional(String, "reason"),
+    *_columns(catalogue.LABELS),
     *_refers("parent_id", "version", nullable=True),
     *_stamp(),
     sa.UniqueConstraint("analysis_id", "number"),
@@ -154,152 +174,34 @@ purged_result = sa.Table(
     _needed("fingerprint", BigInteger),
 )
 
-# One analysis at one locus, and at one trait if it holds several.
-result = sa.Table(
+result = _results_table(
     "result",
-    metadata,
-    _needed("id", BigInteger),
-    *_refers("upload_id", "upload"),
-    _needed("locus", String),
-    *_optional(String, "trait", "chrom"),
-    *_optional(Integer, "start_pos", "end_pos"),
-    _needed("status", String),
-    *_optional(Integer, "candidates"),
-    _needed("listed", Integer),
-    _needed("members_only", Boolean),
-    *_optional(String, "pip_definition", "prior", "within_count", "default_target", "joint"),
-    *_optional(Double, "pip_sum", "prior_inclusion", "configuration_mass"),
-    *_optional(Boolean, "exhaustive"),
-    *_optional(String, "flags", "id_prefix"),
-    _needed("has_weak_ids", Boolean),
-    _needed("has_both_orders", Boolean),
-    _needed("candidate_digest", BigInteger),
-    _needed("source_digest", String),
+    sa.ForeignKeyConstraint(["upload_id"], ["upload.id"]).ddl_if(dialect="postgresql"),
     sa.Index("result_id", "id", unique=True).ddl_if(dialect="postgresql"),
     _index("result_upload", "upload_id", "locus"),
     _index("result_region", "chrom", "start_pos", "end_pos"),
 )
-
-# A variant as one result lists it, with its PIP. Ordinals run by position, then by ID.
-candidate = sa.Table(
+candidate = _results_table(
     "candidate",
-    metadata,
-    _needed("result_id", BigInteger),
-    _needed("ordinal", Integer),
-    _needed("variant_key", BigInteger),
-    _needed("orientation", SmallInteger),
-    _needed("kind", SmallInteger),
-    *_optional(String, "chrom"),
-    *_optional(Integer, "pos"),
-    *_optional(String, "ref", "alt"),
-    *_optional(BigInteger, "rs"),
-    # The ID as written, where it cannot be rebuilt from the other columns and `id_prefix`.
-    *_optional(String, "label"),
-    *_optional(Double, "pip", "z", "beta", "se", "frequency", "log_bf"),
-    *_optional(Double, "weight", "prior_inclusion"),
     _index("candidate_result", "result_id"),
     _index("candidate_pos", "pos"),
     _index("candidate_rs", "rs", where="rs IS NOT NULL"),
     _index("candidate_label", "label", where="label IS NOT NULL"),
 )
-
-# A candidate's further rsIDs.
-alias = sa.Table(
-    "alias",
-    metadata,
-    _needed("result_id", BigInteger),
-    _needed("ordinal", Integer),
-    _needed("variant_key", BigInteger),
-    _needed("rs", BigInteger),
-    _index("alias_result", "result_id"),
-    _index("alias_rs", "rs"),
+alias = _results_table("alias", _index("alias_result", "result_id"), _index("alias_rs", "rs"))
+signal = _results_table("signal", _index("signal_id", "id"))
+signal_probability = _results_table(
+    "signal_probability", _index("signal_probability_signal", "signal_id")
 )
-
-signal = sa.Table(
-    "signal",
-    metadata,
-    _needed("id", BigInteger),
-    _needed("result_id", BigInteger),
-    _needed("number", Integer),
-    _needed("target", String),
-    *_optional(Integer, "causal_count"),
-    *_optional(Double, "count_probability"),
-    *_optional(String, "discarded"),
-    # Not discarded, and not a slot of a less probable count.
-    _needed("is_default", Boolean),
-    *_optional(Double, "purity", "log10_bf", "null_mass"),
-    _needed("mass", Double),
-    _needed("listed", Integer),
-    _needed("proper_bf", Boolean),
-    _index("signal_id", "id"),
+configuration = _results_table("configuration", _index("configuration_result", "result_id"))
+configuration_member = _results_table(
+    "configuration_member", _index("configuration_member_result", "result_id")
 )
-
-signal_probability = sa.Table(
-    "signal_probability",
-    metadata,
-    _needed("signal_id", BigInteger),
-    _needed("ordinal", Integer),
-    _needed("variant_key", BigInteger),
-    _needed("orientation", SmallInteger),
-    _needed("probability", Double),
-    *_optional(Double, "log_bf"),
-    _index("signal_probability_signal", "signal_id"),
+stored_set = _results_table("stored_set", _index("stored_set_id", "id"))
+set_member = _results_table(
+    "set_member", _index("set_member_set", "set_id"), _index("set_member_variant", "variant_key")
 )
-
-configuration = sa.Table(
-    "configuration",
-    metadata,
-    _needed("result_id", BigInteger),
-    _needed("number", Integer),
-    _needed("size", Integer),
-    _needed("probability", Double),
-    *_optional(Double, "log10_bf", "log_prior"),
-    _index("configuration_result", "result_id"),
+ancestry_variant = _results_table(
+    "ancestry_variant", _index("ancestry_variant_result", "result_id")
 )
-
-configuration_member = sa.Table(
-    "configuration_member",
-    metadata,
-    _needed("result_id", BigInteger),
-    _needed("number", Integer),
-    _needed("ordinal", Integer),
-    _index("configuration_member_result", "result_id"),
-)
-
-# Each result's default sets at 0.95, and the sets that its tool reported.
-stored_set = sa.Table(
-    "stored_set",
-    metadata,
-    _needed("id", BigInteger),
-    _needed("result_id", BigInteger),
-    *_optional(Integer, "signal", "causal_count"),
-    _needed("target", String),
-    _needed("is_default", Boolean),
-    *_optional(Double, "level"),
-    _needed("size", Integer),
-    *_optional(Integer, "stated_size", "span_bp", "ties_left_out"),
-    *_optional(Double, "coverage", "expected_causal", "p_any", "purity"),
-    *_optional(Boolean, "reached", "minimal"),
-    # Not unreached, impure or discarded, so fit for summaries and size ratios.
-    _needed("usable", Boolean),
-    *_optional(String, "discarded", "lead"),
-    _needed("members", String),
-    _index("stored_set_id", "id"),
-)
-
-# Members in rank order. A signal's rows run on past its set, up to RANKED_LEVEL.
-set_member = sa.Table(
-    "set_member",
-    metadata,
-    _needed("set_id", BigInteger),
-    _needed("rank", Integer),
-    _needed("ordinal", Integer),
-    _needed("variant_key", BigInteger),
-    _needed("orientation", SmallInteger),
-    _needed("variant", String),
-    *_optional(Integer, "pos", "ties_after"),
-    # `p_any` is that of the members up to and including this one.
-    *_optional(Double, "probability", "pip", "mass_before", "p_any"),
-    _index("set_member_set", "set_id"),
-    _index("set_member_variant", "variant_key"),
-)
+ancestry_signal = _results_table("ancestry_signal", _index("ancestry_signal_result", "result_id"))

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from registry.model.catalogue import ANCESTRY_VALUES, LABELS, VARIANT_VALUES, names_of
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.store import schema
 from registry.store.database import Query
@@ -16,6 +17,8 @@ from registry.store.expressions import (
     as_written,
     default_members,
     is_current,
+    known_allele,
+    p_value,
     rsid,
     trait,
     variant_name,
@@ -34,15 +37,14 @@ from registry.store.schema import (
     version_upload,
 )
 
-LABEL_COLUMNS = (
-    *("ancestry", "method", "model", "prior", "study", "trait", "sample_size", "build"),
-    *("method_version", "ld_reference", "includes"),
-)
+LABEL_COLUMNS = tuple(names_of(LABELS))
 
 VERSIONS = version.join(analysis, analysis.c.id == version.c.analysis_id)
 UPLOADS = VERSIONS.join(version_upload, version_upload.c.version_id == version.c.id)
 RESULTS = UPLOADS.join(result, result.c.upload_id == version_upload.c.upload_id)
 CANDIDATES = RESULTS.join(candidate, candidate.c.result_id == result.c.id)
+# Derived signals that stand beside a tool's own are kept for comparisons, and not shown.
+_SHOWN_SIGNAL = sa.and_(signal.c.result_id == result.c.id, signal.c.is_default | ~signal.c.derived)
 
 
 class OrderedList(sa.sql.functions.FunctionElement[str]):
@@ -102,7 +104,7 @@ def _loci() -> sa.Select[Any]:
         *_place(),
         *_columns(result, "chrom start_pos end_pos status candidates listed members_only"),
         *_columns(result, "default_target pip_sum pip_definition prior within_count"),
-        *_columns(result, "configuration_mass exhaustive flags"),
+        *_columns(result, "configuration_mass exhaustive flags pip_kept_sum pip_counts_discarded"),
     ).select_from(RESULTS)
 
 
@@ -118,10 +120,14 @@ def _priors() -> sa.Select[Any]:
 
 def _pips() -> sa.Select[Any]:
     inclusion = sa.func.coalesce(candidate.c.prior_inclusion, result.c.prior_inclusion)
+    pips = ["pip", "pip_kept"]
     return sa.select(
         *_place(),
         *_variant(),
-        *_columns(candidate, "pip variant_key chrom pos ref alt z beta se frequency log_bf weight"),
+        *candidate.c[(*pips, "variant_key", "chrom", "pos")],
+        *map(known_allele, ("ref", "alt")),
+        *(candidate.c[name] for name in names_of(VARIANT_VALUES) if name not in pips),
+        p_value(),
         inclusion.label("prior_inclusion"),
         as_written().label("as_written"),
     ).select_from(CANDIDATES)
@@ -148,8 +154,8 @@ def _signals() -> sa.Select[Any]:
         *_place(),
         signal.c.number.label("signal"),
         *_columns(signal, "target causal_count count_probability is_default discarded"),
-        *_columns(signal, "purity log10_bf mass null_mass"),
-    ).select_from(RESULTS.join(signal, signal.c.result_id == result.c.id))
+        *_columns(signal, "purity log10_bf mass null_mass active_probability derived"),
+    ).select_from(RESULTS.join(signal, _SHOWN_SIGNAL))
 
 
 def _signal_probabilities() -> sa.Select[Any]:
@@ -165,7 +171,7 @@ def _signal_probabilities() -> sa.Select[Any]:
             )
         ),
     ).subquery("shares")
-    source = CANDIDATES.join(signal, signal.c.result_id == result.c.id).join(
+    source = CANDIDATES.join(signal, _SHOWN_SIGNAL).join(
         rows, sa.and_(rows.c.signal_id == signal.c.id, rows.c.ordinal == candidate.c.ordinal)
     )
     return sa.select(
@@ -173,8 +179,8 @@ def _signal_probabilities() -> sa.Select[Any]:
         signal.c.number.label("signal"),
         *_variant(),
         *_columns(rows, "probability log_bf"),
-        *_columns(candidate, "pip variant_key chrom pos"),
-        *_columns(signal, "target causal_count is_default discarded"),
+        *_columns(candidate, "pip pip_kept variant_key chrom pos"),
+        *_columns(signal, "target causal_count is_default discarded derived"),
     ).select_from(source)
 
 
@@ -188,7 +194,7 @@ def _sets(names: str) -> sa.Select[Any]:
 def _credible_sets() -> sa.Select[Any]:
     return _sets(
         "signal target level size coverage reached expected_causal p_any minimal lead span_bp "
-        "ties_left_out purity"
+        "ties_left_out purity derived"
     ).where(stored_set.c.is_default, stored_set.c.usable)
 
 
@@ -204,6 +210,7 @@ def _members(sets: sa.Join) -> sa.Select[Any]:
         *_columns(set_member, "rank variant probability mass_before pip variant_key"),
         result.c.chrom,
         set_member.c.pos,
+        stored_set.c.derived,
     ).select_from(RESULTS.join(sets, stored_set.c.result_id == result.c.id))
 
 
@@ -211,7 +218,7 @@ def _ranked_members() -> sa.Select[Any]:
     return (
         _members(stored_set.join(set_member, set_member.c.set_id == stored_set.c.id))
         .add_columns(stored_set.c.purity)
-        .where(set_member.c.mass_before.is_not(None))
+        .where(set_member.c.mass_before.is_not(None), stored_set.c.is_default)
     )
 
 
@@ -251,6 +258,39 @@ def _configurations() -> sa.Select[Any]:
     ).select_from(RESULTS.join(rows, rows.c.result_id == result.c.id))
 
 
+def _in_ancestry(rows: sa.Table) -> Expression:
+    """Looked up in the version's label, so that correcting the label corrects these too."""
+    by_place = sa.func.split_part(version.c.ancestry, ",", rows.c.population, type_=sa.String)
+    # One name, such as MULTI, cannot stand for the first of several populations.
+    listed, other = sa.func.strpos(version.c.ancestry, ",") > 0, rows.alias()
+    alone = rows.c.result_id.not_in(sa.select(other.c.result_id).where(other.c.population > 1))
+    named = sa.case((listed | alone, sa.func.nullif(by_place, "")))
+    return sa.func.coalesce(rows.c.ancestry, named).label("in_ancestry")
+
+
+def _ancestry_variants() -> sa.Select[Any]:
+    rows = schema.ancestry_variant
+    same = sa.and_(rows.c.result_id == candidate.c.result_id, rows.c.ordinal == candidate.c.ordinal)
+    return sa.select(
+        *_place(),
+        *_variant(),
+        _in_ancestry(rows),
+        *rows.c[("population", *names_of(ANCESTRY_VALUES))],
+        p_value(rows),
+        *_columns(candidate, "variant_key chrom pos"),
+    ).select_from(CANDIDATES.join(rows, same))
+
+
+def _ancestry_signals() -> sa.Select[Any]:
+    rows = schema.ancestry_signal
+    return sa.select(
+        *_place(),
+        rows.c.signal,
+        _in_ancestry(rows),
+        *_columns(rows, "population measure probability"),
+    ).select_from(RESULTS.join(rows, rows.c.result_id == result.c.id))
+
+
 def labelled(define: Callable[[], sa.Select[Any]], every_version: bool) -> sa.Select[Any]:
     query = define()
     leading = [analysis.c.name.label("analysis")]
@@ -269,7 +309,7 @@ def _releases() -> sa.Select[Any]:
         release.c.name.label("release"),
         analysis.c.name.label("analysis"),
         version.c.number.label("version"),
-        *_columns(release, "description stored_by stored_at"),
+        *_columns(release, "description stored_by stored_at digest content_digest"),
     ).select_from(source)
 
 
@@ -287,6 +327,8 @@ _DEFINITIONS: dict[str, Callable[[], sa.Select[Any]]] = {
     "ranked_members": _ranked_members,
     "reported_sets": _reported_sets,
     "configurations": _configurations,
+    "ancestry_variants": _ancestry_variants,
+    "ancestry_signals": _ancestry_signals,
 }
 VIEWS: dict[str, Callable[[], Query]] = {
     **{name: partial(labelled, define, False) for name, define in _DEFINITIONS.items()},
