@@ -49,14 +49,14 @@ def parameters_in(message: str) -> tuple[str, ...]:
 
 
 def in_python(mention: Mention) -> str:
+    options = dict(mention.options)
+    # A method is not given a registry: it is called on one.
+    owner = f"Registry({options.pop('db')!r})." if mention.command and "db" in options else ""
     words = [
         *map(repr, mention.arguments),
-        *(
-            name if value is None else f"{name}={value!r}"
-            for name, value in mention.options.items()
-        ),
+        *(name if value is None else f"{name}={value!r}" for name, value in options.items()),
     ]
-    return f"`{mention.command}({', '.join(words)})`" if mention.command else f"`{words[0]}`"
+    return f"`{owner}{mention.command}({', '.join(words)})`" if mention.command else f"`{words[0]}`"
 
 
 def _marked(*mention: Any) -> str:

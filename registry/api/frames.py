@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from registry.errors import RegistryWarning
+from registry.output.times import with_odd_times_as_text
 from registry.services.answers import Answer
 
 _Rows = TypeVar("_Rows")
@@ -31,13 +32,13 @@ def rows(answer: Answer[_Rows], *, stacklevel: int = 3) -> _Rows:
 
 
 def frame(answer: Answer[pa.Table]) -> pd.DataFrame:
-    table = rows(answer, stacklevel=4)
-    lists = [index for index, field in enumerate(table.schema) if pa.types.is_list(field.type)]
-    plain = table.select([index for index in range(table.num_columns) if index not in lists])
+    table = with_odd_times_as_text(rows(answer, stacklevel=4))
+    nested = [index for index, field in enumerate(table.schema) if pa.types.is_nested(field.type)]
+    plain = table.select([index for index in range(table.num_columns) if index not in nested])
     built: pd.DataFrame = plain.to_pandas(
         types_mapper=_NULLABLE.get, use_threads=len(table) > 100_000
     )
-    for index in lists:
+    for index in nested:
         values = pd.Series(table[index].to_pylist(), dtype=object)
         built.insert(index, table.column_names[index], values, allow_duplicates=True)
     return built

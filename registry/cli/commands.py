@@ -1,24 +1,31 @@
 """How a function becomes a command: shared options, an example, and its rows on stdout."""
 
 import inspect
+import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from typer.core import TyperGroup
 
 from registry.cli.console import Console
-from registry.cli.options import OUTPUT, SELECTION, STORAGE, Format
+from registry.cli.options import OUTPUT, SELECTION, STORAGE
 from registry.errors import without_passwords
+from registry.inputs import check_input
+from registry.model.choices import TableFormat
+from registry.version import software_version
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from registry.output.tables import FileFormat
     from registry.services.answers import Answer, Selection
 
 
@@ -38,7 +45,8 @@ SECTIONS = {
 
 class _Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for heading, names in _NAMES.items():
+        for heading in dict.fromkeys(SECTIONS.values()):
+            names = [name for name, section in _HEADINGS.items() if section == heading]
             with formatter.section(heading):
                 formatter.write_dl([(n, self.commands[n].short_help) for n in names])
 
@@ -56,17 +64,34 @@ app = typer.Typer(
     help="Store, query and compare fine-mapping results.",
     epilog="Example: registry demo",
     no_args_is_help=True,
-    add_completion=False,
     rich_markup_mode=None,
     # A traceback's locals could hold a password.
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"registry {software_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    pass
+
+
 _Rows = TypeVar("_Rows")
 Handler = Callable[..., Any]
-_NAMES: dict[str, list[str]] = {heading: [] for heading in SECTIONS.values()}
+_HEADINGS: dict[str, str] = {}
 _PIPED_WIDTH = 100
+_MOST_NAMED_COLUMNS = 4
 
 
 @dataclass
@@ -75,10 +100,10 @@ class Call:
 
     console: Console
     db: str | None = None
-    format: Format | None = None
+    format: TableFormat | None = None
     output: Path | None = None
     filters: dict[str, Any] = field(default_factory=dict)
-    brief: Sequence[str] = ()  # the columns of a terminal table, the most needed first
+    brief: Sequence[str] = ()  # the columns of a terminal table, as `cli.layouts` reads them
 
     @property
     def selection(self) -> "Selection":
@@ -93,23 +118,54 @@ class Call:
         return answer.rows
 
     def show(self, table: "pa.Table") -> None:
-        from registry.output.files import replacing, write_table
+        from registry.cli.layouts import layout_of
+        from registry.output.files import replacing
+        from registry.output.tables import write_table
 
         width = shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
-        if self.output:
-            with replacing(self.output) as stream:
-                write_table(table, stream, self.format_name(), width, self.brief)
-        else:
-            sys.stdout.flush()
-            write_table(table, sys.stdout.buffer, self.format_name(), width, self.brief)
-            sys.stdout.buffer.flush()
+        layout = layout_of(self.brief, table.column_names)
+        self.console.clear()
+        sys.stdout.flush()
+        with replacing(self.output) if self.output else nullcontext(sys.stdout.buffer) as stream:
+            left_out = write_table(table, stream, self._file_format(), width, layout)
+            stream.flush()
+        if left_out:
+            self.console.say(textwrap.fill(_not_shown(left_out), width, break_on_hyphens=False))
 
-    def format_name(self) -> str:
-        suffix = self.output.suffix.lower().lstrip(".") if self.output else "table"
-        chosen = self.format or Format.__members__.get(suffix, Format.tsv)
-        if chosen in (Format.parquet, Format.xlsx) and not self.output:
-            raise typer.BadParameter(f"{chosen} needs a file: add -o FILE.", param_hint="--format")
-        return str(chosen)
+    def format_name(self) -> TableFormat:
+        return self._file_format().name
+
+    def _file_format(self) -> "FileFormat":
+        from registry.output.tables import BINARY_FORMATS, FileFormat, format_for
+
+        if self.output:
+            return format_for(self.output, self.format)
+        if self.format in BINARY_FORMATS:
+            raise typer.BadParameter(
+                f"{self.format} needs a file: add -o FILE.", param_hint="--format"
+            )
+        return FileFormat(self.format or "table")
+
+    @contextmanager
+    def guarding_output(self, arguments: Mapping[str, Any]) -> Iterator[None]:
+        """Rows that could not be written, or would destroy a file, are refused before the work."""
+        from registry.output.files import planned_output
+
+        with planned_output(self.output) if self.output else nullcontext():
+            self._file_format()
+            for given in (*arguments.values(), *self.filters.values()):
+                for value in given if isinstance(given, list) else [given]:
+                    if isinstance(value, Path):
+                        check_input(value)
+            if database := self.db or os.environ.get("REGISTRY_DB"):
+                check_input(Path(database))
+            yield
+
+
+def _not_shown(columns: list[str]) -> str:
+    more = len(columns) - _MOST_NAMED_COLUMNS
+    names = ", ".join(columns[:_MOST_NAMED_COLUMNS]) + (f" and {more} more" if more > 0 else "")
+    return f"Not shown: {names}. --format tsv gives every column."
 
 
 def command(
@@ -123,6 +179,7 @@ def command(
 ) -> Callable[[Handler], Handler]:
     """The handler takes a `Call` and then its own options, and returns an `Answer` or None.
 
+    `brief` gives the columns of its terminal table, as `cli.layouts` describes.
     `selection` adds the filters of every query; `rows` adds --format and -o.
     """
 
@@ -135,8 +192,7 @@ def command(
             common = {option: given.pop(option) for option in shared}
             filters = {option: common.pop(option) for option in SELECTION if selection}
             call = Call(Console(common.get("db")), **common, filters=filters, brief=brief.split())
-            call.format_name()
-            with call.console.reporting(after_refusal):
+            with call.console.reporting(after_refusal), call.guarding_output(given):
                 answer = handler(call, **given)
             if answer is not None:
                 with call.console.reporting():
@@ -153,7 +209,7 @@ def command(
         text = inspect.getdoc(handler) or ""
         summary = re.split(r"(?<=\.)\s", text)[0]
         app.command(name or handler.__name__, help=text, short_help=summary, epilog=epilog)(run)
-        _NAMES[SECTIONS[handler.__module__.rpartition(".")[2]]].append(name or handler.__name__)
+        _HEADINGS[name or handler.__name__] = SECTIONS[handler.__module__.rpartition(".")[2]]
         return handler
 
     return register

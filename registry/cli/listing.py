@@ -19,7 +19,7 @@ from registry.thresholds import DEFAULT_LEVEL
 
 @command(
     "registry analyses --ancestry EUR",
-    brief="analysis version ancestry method model prior loci variants build trait study",
+    brief="analysis version ancestry method model? prior? loci variants | build trait study",
     selection=True,
 )
 def analyses(call: Call, names: Analyses = None) -> Any:
@@ -31,7 +31,7 @@ def analyses(call: Call, names: Analyses = None) -> Any:
 
 @command(
     "registry loci eur",
-    brief="analysis locus trait status candidates sets flags chrom start_pos end_pos",
+    brief="analysis locus trait status candidates sets flags | chrom start_pos end_pos",
     selection=True,
 )
 def loci(call: Call, analyses: Analyses = None) -> Any:
@@ -43,7 +43,7 @@ def loci(call: Call, analyses: Analyses = None) -> Any:
 
 @command(
     "registry pips eur --locus locus02 --min-pip 0.1",
-    brief="analysis locus trait variant rsid pip gene z frequency",
+    brief="analysis locus trait variant rsid? pip gene gene_distance | z frequency",
     selection=True,
 )
 def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0) -> Any:
@@ -56,7 +56,7 @@ def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0) -> Any:
 @command(
     "registry sets eur afr --level 0.99",
     brief="analysis locus trait signal target level size coverage flags rank variant probability "
-    "pip gene lead expected_causal p_any members",
+    "pip gene gene_distance | lead expected_causal p_any members",
     selection=True,
 )
 def sets(
@@ -76,7 +76,7 @@ def sets(
         call.selection,
         analyses or [],
         level=level,
-        target=target and target.value,
+        target=target,
         members=members,
         include_ties=include_ties,
         all_signals=all_signals,
@@ -86,7 +86,8 @@ def sets(
 
 @command(
     "registry variant chr2_9972821_T_C",
-    brief="analysis locus trait variant status pip in_set signal set_size rsid gene ancestry odds",
+    brief="analysis locus trait variant status pip in_set signal set_size "
+    "gene gene_distance | rsid ancestry odds",
     selection=True,
 )
 def variant(

@@ -6,17 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from registry.model.choices import PipKind
-
-
-class Format(StrEnum):
-    table = "table"
-    tsv = "tsv"
-    csv = "csv"
-    json = "json"
-    md = "md"
-    parquet = "parquet"
-    xlsx = "xlsx"
+from registry.model.choices import PipKind, TableFormat
 
 
 class Target(StrEnum):
@@ -30,12 +20,15 @@ class Target(StrEnum):
 
 Analysis = Annotated[str, Argument(help="An analysis: NAME, or NAME@2 for an earlier version.")]
 Analyses = Annotated[list[str] | None, Argument(help="Analyses; all of them if none is named.")]
-Level = Annotated[float, Option(help="The probability that a set must reach.")]
+Level = Annotated[float, Option(help="The probability that a credible set must reach.")]
 SetTarget = Annotated[
     Target | None,
-    Option(help="The event that coverage is the probability of.", case_sensitive=False),
+    Option(
+        help="The kind of set, named for the event whose probability is its coverage.",
+        case_sensitive=False,
+    ),
 ]
-MinPip = Annotated[float, Option(help="Leave out variants under this.")]
+MinPip = Annotated[float, Option(help="Leave out variants whose PIP is below this.")]
 Pip = Annotated[
     PipKind | None,
     Option(
@@ -47,7 +40,9 @@ Pip = Annotated[
 IncludeTies = Annotated[
     bool, Option("--include-ties", help="Add variants tied with the last member.")
 ]
-AllSignals = Annotated[bool, Option("--all-signals", help="Also effects that the tool discarded.")]
+AllSignals = Annotated[
+    bool, Option("--all-signals", help="Include effects that the tool discarded.")
+]
 SharedCandidates = Annotated[
     bool, Option("--shared-candidates", help="Condition on the variants that both analysed.")
 ]
@@ -62,13 +57,15 @@ STORAGE = {
 }
 OUTPUT = {
     "format": Annotated[
-        Format | None,
+        TableFormat | None,
         Option(
-            help="Default: by the suffix of -o, else table, which shows the main columns only.",
+            help="Default: by the suffix of -o, else table, which shows only the main columns.",
             case_sensitive=False,
         ),
     ],
-    "output": Annotated[Path | None, Option("--output", "-o", help="Write to this file.")],
+    "output": Annotated[
+        Path | None, Option("--output", "-o", help="Write to this file, such as rows.tsv.gz.")
+    ],
 }
 Repeatable = list[str] | None
 SELECTION = {
@@ -78,9 +75,13 @@ SELECTION = {
     "ancestry": Annotated[
         Repeatable, Option(help="Only analyses of this ancestry: EUR, or EUR,AFR. Repeatable.")
     ],
-    "trait": Annotated[Repeatable, Option(help="Only this trait. Repeatable.")],
+    "trait": Annotated[Repeatable, Option(help="Only results for this trait. Repeatable.")],
     "study": Annotated[Repeatable, Option(help="Only analyses of this study. Repeatable.")],
     "method": Annotated[Repeatable, Option(help="Only analyses by this method. Repeatable.")],
-    "release": Annotated[str | None, Option(help="Answer from this release.")],
-    "genes": Annotated[Path | None, Option(help="A BED or GTF file: name the nearest gene.")],
+    "release": Annotated[
+        str | None, Option(help="Answer from this release, not from the current versions.")
+    ],
+    "genes": Annotated[
+        Path | None, Option(help="Add each row's nearest gene, from this BED or GTF file.")
+    ],
 }

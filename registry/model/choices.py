@@ -17,6 +17,7 @@ Model = Literal["single", "multi"]
 PipKind = Literal["tool", "kept"]
 Shown = Literal["pips", "counts", "sets"]
 ImageFormat = Literal["svg", "png", "pdf"]
+TableFormat = Literal["table", "tsv", "csv", "json", "md", "parquet", "xlsx"]
 Role = Literal["reader", "submitter", "admin", "none"]
 
 

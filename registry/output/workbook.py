@@ -1,13 +1,18 @@
 """Excel workbooks."""
 
+import io
 import math
+import traceback
 from collections.abc import Collection, Mapping
 from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from registry.errors import RegistryError
 from registry.output.text_formats import as_text
@@ -23,8 +28,27 @@ def write_workbook(
 ) -> None:
     """Text is written as text, so no name becomes a formula, a date or a link. The `wrapped`
     sheets hold prose."""
+    # An archive that fails half-way writes again when it is released. So it is built in memory,
+    # and is released below while that memory is still open.
+    archive = io.BytesIO()
+    with TemporaryDirectory() as folder:
+        try:
+            _write_sheets(sheets, archive, wrapped, folder)
+        except (OSError, FileCreateError) as error:
+            cause = error.args[0] if isinstance(error, FileCreateError) else error
+            traceback.clear_frames(cause.__traceback__)
+            raise RegistryError(
+                f"Cannot build the workbook in {Path(folder).parent}: {cause.strerror}. "
+                "Make room there, or set $TMPDIR to another folder."
+            ) from None
+    stream.write(archive.getbuffer())
+
+
+def _write_sheets(
+    sheets: Mapping[str, pa.Table], stream: IO[bytes], wrapped: Collection[str], scratch: str
+) -> None:
     columns = {name: _columns(name, table) for name, table in sheets.items()}
-    with xlsxwriter.Workbook(stream, {"constant_memory": True}) as workbook:
+    with xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": scratch}) as workbook:
         # A fixed date makes equal tables give equal files.
         workbook.set_properties({"created": datetime(2000, 1, 1)})
         bold = workbook.add_format({"bold": True})

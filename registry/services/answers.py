@@ -1,8 +1,9 @@
 """What a service returns, and the two ways in which a function becomes one."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
 from typing import Concatenate, Generic, ParamSpec, TypeVar
@@ -12,6 +13,7 @@ import pyarrow as pa
 from registry.model.choices import File, Names
 from registry.notes import Note, collecting
 from registry.queries.scope import Scope, flattened
+from registry.services.arguments import checked_argument, checked_call
 from registry.store.opening import Location, open_registry
 
 _P = ParamSpec("_P")
@@ -37,6 +39,11 @@ class Selection:
     method: Names | None = None
     genes: File | None = None
 
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = checked_argument(field.name, getattr(self, field.name), field.type)
+            object.__setattr__(self, field.name, value)
+
     @contextmanager
     def opened(self) -> Iterator[Scope]:
         """The registry is open, and a file locked, inside the block only."""
@@ -49,12 +56,17 @@ class Selection:
 
 
 def service(work: Callable[_P, _Rows]) -> Callable[_P, Answer[_Rows]]:
-    """The rows that `work` returns, with the notes that were made meanwhile."""
+    """The rows that `work` returns, with the notes that were made meanwhile.
+
+    Its arguments are first checked against its annotations.
+    """
+    signature = inspect.signature(work)
 
     @wraps(work)
     def answer(*args: _P.args, **kwargs: _P.kwargs) -> Answer[_Rows]:
+        checked = checked_call(signature, args, kwargs)
         with collecting() as notes:
-            rows = work(*args, **kwargs)
+            rows = work(*checked.args, **checked.kwargs)
         return Answer(rows, tuple(notes))
 
     return answer

@@ -1,0 +1,35 @@
+"""A command's `brief`: which columns its terminal table shows.
+
+    "locus trait? size coverage | lead members"
+
+Columns appear in this order. Those before the bar are the answer, and are never dropped. For lack
+of room, those after it are dropped from the end, and then those marked with `?`. A name with `*`
+is a pattern for the columns that are not named otherwise.
+"""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from registry.output.terminal import Layout
+
+_SIDES = {"a": "analysis_a", "b": "analysis_b"}
+# A PIP stands beside it, and says as much.
+_UNREMARKABLE = {"status_a": "analysed", "status_b": "analysed"}
+
+
+def layout_of(brief: Sequence[str], present: Sequence[str]) -> Layout:
+    named = {word.removesuffix("?") for word in brief}
+    columns: list[str] = []
+    optional: list[str] = []
+    past_bar = False
+    for word in brief:
+        past_bar = past_bar or word == "|"
+        wanted = word.removesuffix("?")
+        for name in present:
+            in_pattern = "*" in wanted and name not in named and fnmatchcase(name, wanted)
+            if (name == wanted or in_pattern) and name not in columns:
+                columns.append(name)
+                if past_bar or word.endswith("?"):
+                    optional.append(name)
+    in_sections = all(name in present and name not in columns for name in _SIDES.values())
+    return Layout(columns, optional, _SIDES if in_sections else {}, _UNREMARKABLE, ["level"])
