@@ -3,6 +3,7 @@
 The CLI spells its messages so, and a report gives the command that repeats it.
 """
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -23,11 +24,15 @@ _JOINED_BY_COMMAS = ("ancestry", "includes")
 _LABELLING = (None, "import_results", "relabel")
 
 
+_SERVER = re.compile(r"://|:.*@|\b(password|host)\s*=")
+
+
 def in_shell(mention: Mention, db: str | None = None) -> str:
     """A command names the registry that `db` did, so that it can be pasted as it stands."""
     options = dict(mention.options)
     if db and mention.command and mention.command not in _WITHOUT_DB:
-        options.setdefault("db", db)
+        # A server's URL may hold a password or a token.
+        options.setdefault("db", "URL" if _SERVER.search(db) else db)
     flags = [
         word for name, value in options.items() for word in _option(mention.command, name, value)
     ]

@@ -17,15 +17,20 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 
 def as_text(values: pa.Array) -> pa.Array:
     """Lists are joined by commas."""
-    if pa.types.is_list(values.type) and not pa.types.is_nested(values.type.value_type):
-        return pc.binary_join(values.cast(pa.list_(pa.string())), ",")
-    if (
-        pa.types.is_nested(values.type)
-        or pa.types.is_interval(values.type)
-        or pa.types.is_binary(values.type)
-    ):
+    is_list = pa.types.is_list(values.type)
+    if not _casts_to_text(values.type.value_type if is_list else values.type):
         return pa.array([None if v is None else str(v) for v in values.to_pylist()], pa.string())
+    if is_list:
+        # A null among the items would make the whole text null.
+        values = pa.concat_arrays([values])
+        items = pc.fill_null(values.values.cast(pa.string()), "")
+        joined = pc.binary_join(pa.ListArray.from_arrays(values.offsets, items), ",")
+        return pc.if_else(values.is_valid(), joined, None)
     return values.cast(pa.string())
+
+
+def _casts_to_text(kind: pa.DataType) -> bool:
+    return not (pa.types.is_nested(kind) or pa.types.is_interval(kind) or pa.types.is_binary(kind))
 
 
 def write_delimited(table: pa.Table, stream: IO[bytes], separator: str) -> None:

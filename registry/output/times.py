@@ -13,7 +13,7 @@ def with_odd_times_as_text(table: pa.Table) -> pa.Table:
     """A column that holds such a value becomes text. All others stay as they are."""
     for index, field in enumerate(table.schema):
         if _may_hold_times(field.type):
-            values = _as_text_if_odd(table[index].combine_chunks())
+            values = _as_text_if_odd(pa.concat_arrays([table[index].combine_chunks()]))
             table = table.set_column(index, field.name, values)
     return table
 

@@ -84,6 +84,7 @@ def _columns(name: str, table: pa.Table) -> list[pa.Array]:
         )
     columns = []
     for header, values in zip(table.column_names, table.columns, strict=True):
+        values = values.combine_chunks()
         kinds = (
             pa.types.is_integer,
             pa.types.is_floating,
@@ -96,8 +97,12 @@ def _columns(name: str, table: pa.Table) -> list[pa.Array]:
                 raise RegistryError(
                     f"A value of {header} is too long for a cell of Excel's. {advice}"
                 )
-        elif pa.types.is_integer(values.type) and (pc.max(pc.abs(values)).as_py() or 0) >= 10**15:
+        elif pa.types.is_integer(values.type) and _largest(values) >= 10**15:
             # Excel keeps 15 digits, too few for a variant key.
             values = as_text(values)
         columns.append(values)
     return columns
+
+
+def _largest(values: pa.Array) -> int:
+    return max(abs(int(end or 0)) for end in pc.min_max(values).as_py().values())
