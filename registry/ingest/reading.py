@@ -41,7 +41,7 @@ class Read:
 
 
 def read_sources(sources: Sequence[Source], options: ImportOptions) -> Iterator[Read]:
-    reading = options.reading()
+    reading = replace(options.reading(), named=frozenset(one.path.resolve() for one in sources))
     runs = find_runs(sources, options.from_format, reading.columns)
     side = {name: _described(source) for name, source in options.side_sources().items()}
     settings = json.dumps(

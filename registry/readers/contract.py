@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from registry.model.records import Batch, Labels
 from registry.readers.files.source import Source
@@ -26,7 +27,15 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     levels: Sequence[float] = ()
     regions: Source | None = None
+    named: frozenset[Path] | None = None  # the files and folders that were given, resolved
     used: set[str] = field(default_factory=set, compare=False)
+
+    def was_named(self, source: Source) -> bool:
+        """Whether the user gave this file or its folder, or it was only found beside another."""
+        if self.named is None or source.frame is not None:
+            return True
+        path = source.path.absolute()
+        return not self.named.isdisjoint(place.resolve() for place in (path, *path.parents))
 
     def use(self, name: str) -> None:
         """Record that the option `name`, such as `object` or `variants`, had an effect."""

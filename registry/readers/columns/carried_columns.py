@@ -1,33 +1,60 @@
 """Variant columns of tools that copy the user's own input table into their output."""
 
-from registry.readers.columns.roles import assign_roles, checked_columns, has_role
-from registry.readers.columns.variant_columns import identity_columns
+import pyarrow as pa
+
+from registry.phrases import option
+from registry.readers.columns.roles import STATISTICS, assign_roles, has_role
+from registry.readers.columns.variant_columns import (
+    IDENTITY_ROLES,
+    identity_columns,
+    statistic_columns,
+    statistics,
+    variant_names,
+)
 from registry.readers.contract import ReadOptions
 from registry.readers.files.tabular import Column, Table, number, text
 
-_STATISTICS = ("z", "beta", "se")
-_ROLES = ("variant", "rsid", "chrom", "pos", "ref", "alt", *_STATISTICS)
+_ROLES = (*IDENTITY_ROLES, *STATISTICS)
 
 
-def carried_columns(table: Table, options: ReadOptions) -> dict[str, Column]:
-    """Columns of `variants`: those named with `--column`, and the rest by their usual names."""
-    chosen = {
-        role: name for role, name in checked_columns(options.columns).items() if role in _ROLES
-    }
+def carried_variants(table: Table, options: ReadOptions, **own: Column) -> pa.Table:
+    """Rows of `variants`, with the tool's `own` columns. The user may name the others."""
+    headers = _headers(table, options)
+    rows = table.read(**identity_columns(headers), **statistic_columns(headers), **own)
+    return pa.table(
+        {
+            **variant_names(rows, table.source.path),
+            **statistics(rows),
+            **{name: rows[name] for name in (*own, "line") if name in rows.column_names},
+        }
+    )
+
+
+def _headers(table: Table, options: ReadOptions) -> dict[str, str]:
+    chosen = {role: name for role in _ROLES if (name := options.column(role)) is not None}
     headers = assign_roles(table, _ROLES, chosen).headers
     for header in headers.values():
         if not table.has(header):
             raise table.refusal(
                 f"there is no column {header}; the columns are {', '.join(table.headers)}."
             )
-    name = headers.pop("variant", headers.get("rsid"))
-    if not (name or headers.keys() >= {"chrom", "pos"}):
+    if not (headers.keys() & {"variant", "rsid"} or headers.keys() >= {"chrom", "pos"}):
         raise table.refusal(
-            "no column is known to name the variants. Choose one with --column variant=HEADER."
+            "no column is known to name the variants. "
+            f"Choose one with {option('columns', {'variant': 'HEADER'})}."
         )
+    return headers
+
+
+def carried_columns(table: Table, options: ReadOptions) -> dict[str, Column]:
+    headers = _headers(table, options)
+    name = headers.pop("variant", headers.get("rsid"))
+    known = {
+        role: headers[role] for role in ("rsid", "chrom", "pos", "ref", "alt") if role in headers
+    }
     return {
-        **identity_columns(headers),
-        **{role: number(headers[role], False) for role in _STATISTICS if role in headers},
+        **identity_columns(known),
+        **{role: number(headers[role], False) for role in ("z", "beta", "se") if role in headers},
         **({"id": text(name)} if name else {}),
     }
 

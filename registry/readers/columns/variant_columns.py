@@ -7,13 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Booleans, booleans, column
+from registry.arrays import Booleans, booleans
 from registry.errors import bad_input
+from registry.readers.columns.p_values import neg_log10
+from registry.readers.columns.roles import STATISTICS
 from registry.readers.files.cells import without_missing
-from registry.readers.files.tabular import Column, integer, text
+from registry.readers.files.tabular import Column, integer, number, text
 
-IDENTITY_ROLES = ("variant", "rsid", "chrom", "pos", "ref", "alt", "effect_allele", "other_allele")
+_ALLELE_ROLES = ("ref", "alt", "effect_allele", "other_allele", "allele1", "allele2")
+IDENTITY_ROLES = ("variant", "rsid", "chrom", "pos", *_ALLELE_ROLES)
 
+# Beside another name, rs1,rs2 are the rsIDs of one variant.
+_MORE_RSIDS = r"[,;] ?rs.*"
 _SPREADSHEET_ROWS = 2**20
 _SUMMARY = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -32,8 +37,31 @@ def identity_columns(headers: Mapping[str, str]) -> dict[str, Column]:
     }
 
 
-def identities(rows: pa.Table, path: Path) -> tuple[dict[str, pa.Array], Booleans | None]:
-    """Columns of `variants`, and the rows whose effect allele is `ref`, if that is known."""
+def statistic_columns(headers: Mapping[str, str]) -> dict[str, Column]:
+    return {
+        role: (text if role == "p" else number)(headers[role], required=False)
+        for role in STATISTICS
+        if role in headers
+    }
+
+
+def statistics(rows: pa.Table) -> dict[str, pa.Array]:
+    """Columns of `variants`, from those of `statistic_columns`."""
+    found = {role: rows[role] for role in STATISTICS if role in rows.column_names}
+    if "neg_log10_p" in found:
+        # A column called log10P holds either sign, and P cannot exceed 1.
+        found["neg_log10_p"] = pc.abs(found["neg_log10_p"])
+    if (written := found.pop("p", None)) is not None:
+        found.setdefault("neg_log10_p", neg_log10(pc.replace_substring(written, ",", ".")))
+    return found
+
+
+def identities(rows: pa.Table, path: Path) -> tuple[dict[str, pa.Array], None]:
+    return variant_names(rows, path), None
+
+
+def variant_names(rows: pa.Table, path: Path) -> dict[str, pa.Array]:
+    """Columns of `variants`, from those of `identity_columns`."""
     found = {
         role: rows[role] if role in ("variant", "pos") else without_missing(rows[role])
         for role in IDENTITY_ROLES
@@ -42,6 +70,8 @@ def identities(rows: pa.Table, path: Path) -> tuple[dict[str, pa.Array], Boolean
     # pandas writes 1.0 for 1 in a column that has a gap.
     if "chrom" in found and pc.any(pc.ends_with(found["chrom"], ".0")).as_py():
         found["chrom"] = pc.replace_substring_regex(found["chrom"], r"^(\d+)\.0$", r"\1")
+    if found.keys() >= {"rsid", "variant"} or found.keys() >= {"rsid", "chrom", "pos"}:
+        found["rsid"] = pc.replace_substring_regex(found["rsid"], _MORE_RSIDS, "")
     ids = found.pop("variant", found.get("rsid"))
     if ids is not None:
         if "rsid" in found and ids.null_count:
@@ -59,13 +89,24 @@ def identities(rows: pa.Table, path: Path) -> tuple[dict[str, pa.Array], Boolean
                 "the variant is empty; expected an ID, or a chromosome and position. "
                 "Correct or remove the row.",
             )
-    effect, other = found.pop("effect_allele", None), found.pop("other_allele", None)
-    if effect is not None and "ref" in found:
-        return found, booleans(pc.equal(pc.utf8_upper(effect), pc.utf8_upper(found["ref"])))
-    if effect is None or other is None:
-        return found, None
-    alleles, swapped = ordered_alleles(column(pa.table(found), "id", pa.string()), other, effect)
-    return found | alleles, swapped
+    written = {role: found.pop(role) for role in _ALLELE_ROLES if role in found}
+    return found | _alleles(written, len(rows))
+
+
+def _alleles(written: Mapping[str, pa.Array], count: int) -> dict[str, pa.Array]:
+    """The reference allele and the effect allele are each stated only if a column is that one."""
+    ref, alt, effect, other, first, second = map(written.get, _ALLELE_ROLES)
+    always = pa.repeat(True, count)
+    found = {} if effect is None else {"effect_allele": effect}
+    if ref is not None and alt is None and effect is not None:
+        is_ref = pc.equal(pc.utf8_upper(effect), pc.utf8_upper(ref))
+        alt = pc.if_else(is_ref, other, effect)
+    if ref is not None and alt is not None:
+        return {"ref": ref, "alt": alt, **(found or {"effect_is_alt": always})}
+    for one, another in ((other, effect), (first, second), (other, ref), (other, alt)):
+        if one is not None and another is not None:
+            return {"ref": one, "alt": another, "unordered_alleles": always, **found}
+    return found | {role: written[role] for role in ("ref", "alt") if role in written}
 
 
 def ordered_alleles(

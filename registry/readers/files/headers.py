@@ -11,6 +11,8 @@ from registry.readers.files.source import Source
 
 _SEPARATORS = ("\t", ",", ";", "|", " ")
 _SEARCH_LINES = 50
+# A number, or the start of a variant's name.
+_VALUE = re.compile(r"[-+\d.,eE]*\d%?|(rs\d|(chr)?[\dXY]+[:_]\d).*")
 ROW_NAMES = "row.names"
 
 
@@ -41,6 +43,30 @@ def find_header(source: Source, fits: Callable[[frozenset[str]], bool]) -> Heade
                 break
             chosen = header
     return chosen and _with_unnamed_column(source, chosen)
+
+
+def find_any_header(source: Source) -> Header | None:
+    """The line above the first row of data. If that is no header, the columns are numbered."""
+    lines = [(n, line) for n, line in enumerate(source.head[:_SEARCH_LINES], 1) if line.strip()]
+    for place, (number, line) in enumerate(lines):
+        if "\0" in line or "\ufffd" in line:
+            return None
+        separator = next((mark for mark in _SEPARATORS if mark in line.strip()), "\t")
+        cells = _split(line, separator)
+        filled = list(filter(None, cells))
+        values = sum(bool(_VALUE.fullmatch(cell)) for cell in filled)
+        # A title such as "Table 3" is no row, even if its words are split.
+        if line.startswith("#") or len(filled) < 2 or values < (2 if separator == " " else 1):
+            continue
+        for above_number, above in lines[:place][-1:]:
+            # A list in a cell may hold another separator than the table's.
+            for header in _readings(above_number, above):
+                width = len(_split(line, header.separator))
+                if sum(map(bool, header.cells)) > 1 and width - len(header.cells) in (0, 1):
+                    return _with_unnamed_column(source, header)
+        numbers = [str(column) for column in range(1, len(cells) + 1)]
+        return Header(number - 1, separator, numbers, frozenset(numbers))
+    return None
 
 
 # Each format asks about the same lines.

@@ -18,6 +18,7 @@ from isal.isal_zlib import error as IsalError
 from xopen import xopen
 
 from registry.errors import bad_input
+from registry.inputs import check_input
 from registry.model.choices import File
 from registry.phrases import option
 from registry.readers.files import workbook
@@ -54,6 +55,8 @@ class Source:
 
         If it is a part of that file, `frame_lines` are the line numbers of its rows.
         """
+        if frame is None:
+            check_input(path)
         self.path = path
         self.frame = frame
         self.sheet = sheet
@@ -188,6 +191,15 @@ class Source:
                 f"unpacked, it holds more than the limit of {limit >> 30} GiB. "
                 f"Split it by locus and import the parts with {option('append')}.",
             )
+
+    def first_lines(self, size: int) -> bytes:
+        """The whole lines among the first `size` bytes."""
+        if size <= _HEAD_BYTES or not self.head_is_cut:
+            text, is_cut = self.start, self.head_is_cut
+        else:
+            with self.open() as stream:
+                is_cut = len(text := stream.read(size)) == size
+        return text[: max(text.rfind(b"\n"), text.rfind(b"\r")) + 1] if is_cut else text
 
     def lines(self) -> list[str]:
         """All lines, for files that are not one table."""

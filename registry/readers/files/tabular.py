@@ -13,15 +13,19 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 from numpy.typing import NDArray
 
+from registry.arrays import with_columns
 from registry.errors import InputError, bad_input
 from registry.readers.files.cells import BadCellError, convert, expectation
-from registry.readers.files.headers import find_header, folded
+from registry.readers.files.headers import find_any_header, find_header, folded
 from registry.readers.files.source import Source
 from registry.threads import in_threads
 
 NO_ROWS = "no rows follow the header. Is it cut off?"
 
 _ARROW_ROWS = 2**18
+_USUAL_ROW_BYTES = 64
+_MAX_BLANK_LINES = 2**20
+_BLANK = b" \t,;\n"
 _SPARE_SPACE = re.compile(rb"(?m)^[ \t]+|[ \t]+$|(?<= )[ \t]+")
 
 
@@ -82,6 +86,22 @@ class Table:
             found = {name: cells[header] for name, header in written.items()}
             yield self._typed(pa.table({**found, "line": lines}), present)
 
+    def first_rows(self, size: int) -> pa.Table:
+        """Every column with a header of its own, as text, in about the first `size` bytes."""
+        columns = {
+            header: text(header, required=False)
+            for header in self.headers
+            if header not in ("", "line") and self.headers.count(header) == 1
+        }
+        if (schema := self.source.arrow_schema) is None:
+            parts = (self._parse(*part, columns) for part in self._body(size))
+        else:
+            simple = [field.name for field in schema if _can_be_text(field.type)]
+            columns = {name: spec for name, spec in columns.items() if name in simple}
+            blocks = self.source.arrow_blocks(list(columns), size // _USUAL_ROW_BYTES)
+            parts = (self._typed(with_columns(cells, line=n), columns) for n, cells in blocks)
+        return next(parts, pa.table({}))
+
     def _locate(self, spec: Column) -> int | None:
         places = [i for i, name in enumerate(self.names) if name == folded(spec.header)]
         if len(places) > 1:
@@ -100,9 +120,10 @@ class Table:
     def refusal(self, problem: str) -> InputError:
         return bad_input(self.source.path, self.header_line, problem)
 
-    def _body(self) -> Iterator[tuple[bytes, int]]:
+    def _body(self, size: int | None = None) -> Iterator[tuple[bytes, int]]:
         line = self.header_line + 1
-        for index, block in enumerate(self.source.blocks()):
+        blocks = [self.source.first_lines(size)] if size else self.source.blocks()
+        for index, block in enumerate(blocks):
             if index == 0:
                 block = b"".join(
                     re.split(rb"\r\n?|\n", block, maxsplit=self.header_line)[self.header_line :]
@@ -111,9 +132,20 @@ class Table:
                 )
             if b"\r" in block:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            count = block.count(b"\n")
+            if count > _MAX_BLANK_LINES:
+                block = self._without_blank_end(block, line)
             if block:
                 yield block, line
-                line += block.count(b"\n")
+            line += count
+
+    def _without_blank_end(self, block: bytes, line: int) -> bytes:
+        """A blank line costs as much to parse as a row, and millions pack into a small file."""
+        filled = len(block.rstrip(_BLANK))
+        block = block[: filled and (block.find(b"\n", filled) + 1 or len(block))]
+        if block.count(b"\n") > _MAX_BLANK_LINES + len(block.translate(None, _BLANK)):
+            raise bad_input(self.source.path, line, "most of its lines are blank. Remove them.")
+        return block
 
     def _parse(self, block: bytes, first_line: int, columns: Mapping[str, Column]) -> pa.Table:
         if self.separator == " ":
@@ -228,6 +260,19 @@ def find_table_where(source: Source, fits: Callable[[frozenset[str]], bool]) -> 
         return Table(source, schema.names) if fits(frozenset(map(folded, schema.names))) else None
     header = find_header(source, fits)
     return Table(source, header.cells, header.line, header.separator) if header else None
+
+
+def find_any_table(source: Source) -> Table | None:
+    """A table whatever its headers. If it has none, its columns are called 1, 2 and so on."""
+    if (schema := source.arrow_schema) is not None:
+        return Table(source, schema.names)
+    header = find_any_header(source)
+    return Table(source, header.cells, header.line, header.separator) if header else None
+
+
+def _can_be_text(dtype: pa.DataType) -> bool:
+    listed = pa.types.is_list(dtype) or pa.types.is_large_list(dtype)
+    return not pa.types.is_nested(dtype.value_type if listed else dtype)
 
 
 def _single_spaced(block: bytes) -> bytes:

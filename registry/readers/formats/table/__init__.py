@@ -58,7 +58,15 @@ def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
         )
     chosen = checked_columns(options.columns)
     lists = {role: _headers(table, role, header) for role, header in chosen.items() if header}
-    roles = assign_roles(table, USUAL_NAMES, chosen)
+    roles = assign_roles(
+        table,
+        [
+            r
+            for r in USUAL_NAMES
+            if r != "probability" or has_role([*table.headers, *chosen], "signal", "configuration")
+        ],
+        chosen,
+    )
     value = _value_role(table, roles.headers, chosen)
     headers = {role: lists.get(role, [header]) for role, header in roles.headers.items()}
     width = len(headers[value])
@@ -79,7 +87,7 @@ def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
         batches = _batches(table, _columns(own, None if gaps else value), value, options)
         for done, batch in enumerate(batches):
             name = ".".join(filter(None, (batch.part, header if width > 1 else None)))
-            notes = [] if index or done else [*roles.notes, *source.doubts()]
+            notes = [] if index or done else source.doubts()
             yield replace(batch, part=name or None, notes=(*notes, *batch.notes))
 
 
