@@ -1,6 +1,7 @@
 """Choosing sets from a list of configurations. Masses are in the units of `search`."""
 
 import heapq
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -67,8 +68,16 @@ class ListedCandidates:
         )
 
 
-def greedy_any(candidates: ListedCandidates, needed: float) -> Choice:
-    """Take the largest gain until `needed` is reached or nothing is left to gain."""
+def greedy_any(
+    candidates: ListedCandidates,
+    needed: float,
+    admits: Callable[[float, float, float], bool] | None = None,
+) -> Choice:
+    """Take the largest gain until `needed` is reached or nothing is left to gain.
+
+    A candidate is passed over for good unless `admits(its gain now, its gain at first, the mass
+    taken so far)`.
+    """
     gains, masses = candidates.gains.copy(), candidates.masses.copy()
     by_holder = np.argsort(candidates.holders)
     rows_by_holder = candidates.rows[by_holder]
@@ -85,6 +94,8 @@ def greedy_any(candidates: ListedCandidates, needed: float) -> Choice:
         if gain != -queued:
             if gain > 0:
                 heapq.heappush(queue, (-gain, index))
+            continue
+        if admits and not admits(gain, candidates.gains.item(index), mass):
             continue
         members.append(index)
         mass += gain
