@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import (
+    Booleans,
     Floats,
     Integers,
     booleans,
@@ -35,10 +36,12 @@ from registry.model.result_tables import (
     SLOTS_PER_RESULT,
     ResultTables,
 )
-from registry.thresholds import MIN_PURITY
+from registry.thresholds import DEFAULT_LEVEL, MIN_PURITY, SUM_TOLERANCE
 
 # No ID may hold one, whereas some hold commas.
 MEMBER_SEPARATOR = "\t"
+# Tools print six digits of each configuration's probability, so a sum can fall this far short.
+_PRINTING_ERROR = 1e-5
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,12 @@ def combined(parts: Sequence[Sets]) -> Sets:
     )
 
 
-def signal_sets(content: ResultTables, signals: pa.Table, level: float, include_ties: bool) -> Sets:
-    """The sets of these rows of `content.signal`, not yet summarised."""
+def signal_sets(tables: ResultTables, signals: pa.Table, level: float, include_ties: bool) -> Sets:
+    """The sets of these rows of `tables.signal`, not yet summarised."""
     of_pips = integers(signals["id"]) % SLOTS_PER_RESULT == PIP_SLOT
     return combined(
         [
-            _ranked_sets(content, signals.filter(chosen), from_pips, level, include_ties)
+            _ranked_sets(tables, signals.filter(chosen), from_pips, level, include_ties)
             for from_pips, chosen in ((True, of_pips), (False, ~of_pips))
             if chosen.any()
         ]
@@ -79,40 +82,45 @@ def signal_sets(content: ResultTables, signals: pa.Table, level: float, include_
 
 
 def _ranked_sets(
-    content: ResultTables, signals: pa.Table, from_pips: bool, level: float, include_ties: bool
+    tables: ResultTables, signals: pa.Table, from_pips: bool, level: float, include_ties: bool
 ) -> Sets:
     source, key, value = (
-        (content.candidate, "result_id", "pip")
+        (tables.candidate, "result_id", "pip")
         if from_pips
-        else (content.signal_probability, "signal_id", "probability")
+        else (tables.signal_probability, "signal_id", "probability")
     )
     owner, wanted = integers(source[key]), integers(signals["result_id" if from_pips else "id"])
     rows, offsets = rows_in(np.searchsorted(owner, wanted), np.searchsorted(owner, wanted, "right"))
     probability = floats(source[value])[rows]
     found = shortest_prefixes(probability, offsets, level, include_ties)
+    result = tables.result_rows(integers(signals["result_id"]))
+    derived = booleans(column(signals, "derived", pa.bool_()))
+    conditional = booleans(pc.equal(signals["target"], "conditional"))
+    unlisted = np.maximum(1 - floats(tables.result["configuration_mass"])[result], 0)
     heads = signals.select(["id", "result_id", "target", "is_default"])
     carried = ("causal_count", "purity", "discarded")
     heads = with_columns(
         heads,
         signal=signals["number"],
+        derived=derived,
+        unlisted_mass=only_where(conditional, nullable(unlisted)),
         **{name: signals[name] for name in carried if name in signals.column_names},
     )
     ordinals = integers(source["ordinal"].take(rows[found.rows]))
     probability = probability[found.rows]
-    # Where this signal is all that the posterior holds, p_any is its own running sum.
-    result = content.result_rows(integers(signals["result_id"]))
-    defaults = content.signal.filter(content.signal["is_default"])
+    # p_any is a signal's own running sum if it is derived, or is all that the posterior holds.
+    defaults = tables.signal.filter(tables.signal["is_default"])
     kept = np.bincount(
-        content.result_rows(integers(defaults["result_id"])), None, len(content.result)
+        tables.result_rows(integers(defaults["result_id"])), None, len(tables.result)
     )
     alone = (
-        booleans(pc.is_in(content.result["joint"], pa.array(["single", "effects"])))[result]
+        booleans(pc.is_in(tables.result["joint"], pa.array(["single", "effects"])))[result]
         & (kept[result] == 1)
         & booleans(signals["is_default"])
     )
     running = np.minimum(found.mass_before + probability, 1)
-    p_any = np.where(alone[groups_of(found.offsets)], running, np.nan)
-    members = member_rows(content, heads, found.offsets, ordinals, p_any)
+    p_any = np.where((alone | derived)[groups_of(found.offsets)], running, np.nan)
+    members = member_rows(tables, heads, found.offsets, ordinals, p_any)
     return Sets(
         heads,
         with_columns(
@@ -124,19 +132,19 @@ def _ranked_sets(
     )
 
 
-def joint_sets(content: ResultTables, result_rows: Integers, target: str, level: float) -> Sets:
+def joint_sets(tables: ResultTables, result_rows: Integers, target: str, level: float) -> Sets:
     """The `any` or `all` set of each of these results, not yet summarised."""
-    posteriors, heads, chosen = Posteriors(content), [], []
+    posteriors, heads, chosen = Posteriors(tables), [], []
     for row in result_rows:
         if joint := posteriors.joint(row):
             found = joint.any_set(level) if target == "any" else joint.all_set(level)
-            result_id = content.result["id"][row].as_py()
+            result_id = tables.result["id"][row].as_py()
             heads.append(
                 {
                     "id": result_id * SLOTS_PER_RESULT + LOCUS_WIDE_SLOT,
                     "result_id": result_id,
                     "target": target,
-                    "is_default": content.result["default_target"][row].as_py() == target,
+                    "is_default": tables.result["default_target"][row].as_py() == target,
                     "coverage": found.coverage,
                     "reached": bool(found.reached),
                     "minimal": bool(found.minimal),
@@ -147,11 +155,11 @@ def joint_sets(content: ResultTables, result_rows: Integers, target: str, level:
         return Sets()
     sets = pa.Table.from_pylist(heads)
     offsets = np.append(0, np.cumsum([len(members) for members in chosen]))
-    return Sets(sets, member_rows(content, sets, offsets, np.concatenate(chosen)))
+    return Sets(sets, member_rows(tables, sets, offsets, np.concatenate(chosen)))
 
 
 def member_rows(
-    content: ResultTables,
+    tables: ResultTables,
     heads: pa.Table,
     offsets: Integers,
     ordinals: Integers,
@@ -159,28 +167,33 @@ def member_rows(
 ) -> pa.Table:
     """Members given in rank order, with what a set needs of them. NaNs of `p_any` are filled."""
     group, result_ids = groups_of(offsets), integers(heads["result_id"])
-    rows = content.candidate_rows(result_ids[group], ordinals)
+    rows = tables.candidate_rows(result_ids[group], ordinals)
     p_any = np.full(len(rows), np.nan) if p_any is None else p_any
-    result = content.result_rows(result_ids)
+    result = tables.result_rows(result_ids)
     unknown = group_sums(group, np.isnan(p_any), len(heads)) > 0
-    posteriors, previous, joint = Posteriors(content), -1, None
-    for index in np.flatnonzero(unknown & booleans(content.result["joint"].is_valid())[result]):
+    posteriors, previous, joint = Posteriors(tables), -1, None
+    for index in np.flatnonzero(unknown & booleans(tables.result["joint"].is_valid())[result]):
         if result[index] != previous:
             previous, joint = result[index], posteriors.joint(result[index])
         if joint:
             own = slice(*offsets[index : index + 2])
             p_any[own] = joint.p_any_prefixes(rows[own] - posteriors.candidates[previous])
-    carried = content.candidate.select(["ordinal", "variant_key", "orientation", "pos", "pip"])
+    carried = tables.candidate.select(["ordinal", "variant_key", "orientation", "pos", "pip"])
     variants = carried.take(rows)
     return pa.table(
         {
             "set_id": integers(heads["id"])[group],
             "rank": (np.arange(len(rows)) - offsets[group] + 1).astype(np.int32),
             **{name: variants[name] for name in variants.column_names},
-            "variant": content.variant_names(rows),
+            "variant": tables.variant_names(rows),
             "p_any": nullable(p_any),
         }
     )
+
+
+def as_stored(sets: Sets) -> Sets:
+    """Summarised at the default level, with the members that rank beyond it kept."""
+    return Sets(summarised(cut_to(sets, DEFAULT_LEVEL), DEFAULT_LEVEL).sets, sets.members)
 
 
 def cut_to(sets: Sets, level: float) -> Sets:
@@ -212,6 +225,7 @@ def summarised(sets: Sets, level: float) -> Sets:
     span = group_extremes(np.fmax, pos, offsets) - group_extremes(np.fmin, pos, offsets)
     placed = group_sums(group, np.isnan(pos), len(size)) == 0
     variants = column(members, "variant", pa.string()).combine_chunks()
+    expected = group_sums(group, floats(column(members, "pip")), len(size))
     summary = with_columns(
         heads,
         level=nullable(np.where(reported, floats(column(heads, "level")), level)),
@@ -219,32 +233,55 @@ def summarised(sets: Sets, level: float) -> Sets:
         coverage=nullable(np.where(ranked, np.minimum(mass, 1), floats(column(heads, "coverage")))),
         reached=nullable(reached, pa.bool_()),
         minimal=nullable(minimal, pa.bool_()),
-        usable=(reached != 0)
-        & ~(floats(column(heads, "purity")) < MIN_PURITY)
-        & booleans(column(heads, "discarded").is_null()),
-        expected_causal=nullable(group_sums(group, floats(column(members, "pip")), len(size))),
-        p_any=nullable(at_last("p_any")),
+        expected_causal=nullable(expected),
+        p_any=nullable(_within_pip_sum(at_last("p_any"), expected)),
         lead=variants.take(first),
         span_bp=only_where(placed, nullable(span, pa.int32())),
         ties_left_out=nullable(ties, pa.int32()),
         members=pc.binary_join(listed(variants, offsets), MEMBER_SEPARATOR),
     )
-    return Sets(summary, members)
+    usable = ~np.any(list(_defects(summary).values()), axis=0)
+    return Sets(with_columns(summary, usable=usable), members)
 
 
-def stands_at(levels: Floats, result_ids: Integers, level: float) -> np.typing.NDArray[np.bool_]:
-    """Which reported sets answer for a level: those at it or of unknown level, else all."""
+def _within_pip_sum(p_any: Floats, pip_sum: Floats) -> Floats:
+    """No set holds a causal variant more often than its PIPs sum to. A small excess is the tool's
+    rounding. With a larger one the PIPs contradict the joint posterior, so p_any is unknown."""
+    excess = p_any - pip_sum
+    return np.select([excess > SUM_TOLERANCE, excess > 0], [np.nan, pip_sum], p_any)
+
+
+def stands_at(levels: Floats, result_ids: Integers, level: float) -> Booleans:
+    """Which reported sets answer for a level: those at it or of unknown level. A result with
+    neither gives those of its next higher level, or else of its highest."""
     fits = np.isnan(levels) | np.isclose(levels, level)
-    return fits | ~np.isin(result_ids, result_ids[fits])
+    # Every higher level comes before every lower one.
+    distance = np.where(fits, 0, np.abs(levels - level) + (levels < level))
+    distinct, result = np.unique(result_ids, return_inverse=True)
+    least = np.full(len(distinct), np.inf)
+    np.minimum.at(least, result, distance)
+    return np.asarray(distance == least[result])
+
+
+def overstated(sets: pa.Table) -> Booleans:
+    """The `conditional` sets that miss their level unconditionally, even if every unlisted
+    configuration held a member. Only such sets have an `unlisted_mass`."""
+    at_most = floats(column(sets, "p_any")) + floats(column(sets, "unlisted_mass"))
+    missed = at_most < floats(column(sets, "level")) - _PRINTING_ERROR
+    return missed & (floats(sets["reached"]) == 1)
+
+
+def _defects(sets: pa.Table) -> dict[str, Booleans]:
+    """What keeps a set out of summaries and size ratios."""
+    return {
+        "unreached": floats(sets["reached"]) == 0,
+        "overstated": overstated(sets),
+        "low_purity": floats(column(sets, "purity")) < MIN_PURITY,
+        "discarded": booleans(column(sets, "discarded").is_valid()),
+    }
 
 
 def set_flags(sets: pa.Table) -> pa.Array:
     """What is amiss with each set, comma-separated."""
-    return words_where(
-        {
-            "unreached": floats(sets["reached"]) == 0,
-            "low_purity": floats(column(sets, "purity")) < MIN_PURITY,
-            "discarded": booleans(column(sets, "discarded").is_valid()),
-            "members_missing": floats(column(sets, "stated_size")) > floats(sets["size"]),
-        }
-    )
+    incomplete = floats(column(sets, "stated_size")) > floats(sets["size"])
+    return words_where({**_defects(sets), "members_missing": incomplete})

@@ -18,6 +18,8 @@ from registry.thresholds import MAX_SIGNALS_PER_LOCUS
 
 # A lighter group is the noise that every posterior has, and is not kept as a signal.
 MIN_SIGNAL_MASS = 0.1
+_MOST_SHARED = 0.5
+_MOST_SHARED_OF_CHANCE = 0.75
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ def derive_signals(listed: Configurations, probability: Floats, m: int) -> list[
 
 
 def _stands_in(gain: float, pip: float, signal_mass: float) -> bool:
-    """Whether a variant is causal together with a member at most half as often as it would be if
-    the two were independent. That keeps two weak or diffuse signals apart."""
-    return (pip - gain) * UNITS <= pip * signal_mass / 2
+    """Whether a variant seldom shares a configuration with a member of the signal so far.
+
+    A variant of another signal would share the fraction `signal_mass` of its PIP. While that is
+    small, the limit of a half alone would let two weak or diffuse signals mix.
+    """
+    shared = 1 - gain / pip
+    return shared <= min(_MOST_SHARED, _MOST_SHARED_OF_CHANCE * signal_mass / UNITS)

@@ -10,9 +10,9 @@ from registry.arrays import booleans, floats, integers, listed, nullable, rows_i
 from registry.errors import RegistryError
 from registry.model.identity import names
 from registry.queries.listings import checked_probability
-from registry.queries.loading import load_table
 from registry.queries.posteriors.joint_results import able_results, placed
 from registry.queries.scope import Scope
+from registry.store.loading import load_table
 from registry.store.schema import configuration, configuration_member
 
 NULL = "NULL"

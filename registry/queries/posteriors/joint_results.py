@@ -15,10 +15,10 @@ from registry.model.identity import parse_ids
 from registry.model.lookup import find_rows
 from registry.notes import note
 from registry.queries.finding_variants import find_variant
-from registry.queries.loading import in_portions, load_results, load_table
 from registry.queries.scope import Scope
 from registry.store.database import Database
 from registry.store.expressions import among, of_results
+from registry.store.loading import in_portions, load_results, load_table
 from registry.store.schema import candidate
 from registry.store.versions import Version
 

@@ -13,7 +13,6 @@ from registry.maths.configurations import log_sum
 from registry.maths.evidence import LN10, Evidence, evidence_of
 from registry.maths.posteriors import Posteriors
 from registry.model.choices import Names
-from registry.queries.loading import in_portions, load_results
 from registry.queries.posteriors.configurations import NEEDS_LIST, NULL
 from registry.queries.posteriors.joint_results import (
     able_results,
@@ -24,6 +23,7 @@ from registry.queries.posteriors.joint_results import (
 )
 from registry.queries.scope import Scope, flattened
 from registry.store.database import Database
+from registry.store.loading import in_portions, load_results
 
 _PARTS = ("prior_odds", "bayes_factor", "posterior_odds")
 # A result's id, and for each side ln of its prior, Bayes factor and posterior; None if unlisted.

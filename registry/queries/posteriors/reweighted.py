@@ -21,11 +21,11 @@ from registry.maths.count_priors import parse_prior
 from registry.model.records import Labels, concatenate
 from registry.model.result_tables import ResultTables, SourceFile
 from registry.notes import note
-from registry.queries.loading import load_results
 from registry.readers.files.source import Source
 from registry.readers.side_files.prior_tables import read_weights
 from registry.store.database import Database
 from registry.store.expressions import as_written, of_results
+from registry.store.loading import load_results
 from registry.store.schema import candidate, result
 from registry.store.versions import Version
 

@@ -28,11 +28,11 @@ from registry.model.result_tables import JOINT_TARGETS, ResultTables
 from registry.notes import note
 from registry.queries.finding_sets import NO_SETS, SetRequest
 from registry.queries.listings import checked_probability
-from registry.queries.loading import in_portions
 from registry.queries.posteriors.counts import content_counts
 from registry.queries.posteriors.joint_results import placed, some_results
 from registry.queries.posteriors.reweighted import NewPrior, load_parent
 from registry.queries.scope import Scope, flattened
+from registry.store.loading import in_portions
 from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 
 SHOWN = ("pips", "counts", "sets")

@@ -9,12 +9,12 @@ from registry.errors import RegistryError
 from registry.ingest.options import ImportOptions
 from registry.ingest.staging import Staged, Staging
 from registry.model.choices import File
-from registry.queries.loading import in_portions
 from registry.queries.posteriors.counts import content_counts
 from registry.queries.posteriors.joint_results import some_results
 from registry.queries.posteriors.reweighted import NewPrior, load_parent
 from registry.services.answers import Selection, service
 from registry.services.curation.importing import submit
+from registry.store.loading import in_portions
 from registry.store.opening import require_writable
 
 
