@@ -1,11 +1,11 @@
-"""The methods of `Registry` for the commands in `registry.cli.posteriors`."""
+"""The methods of `Registry` on configurations, priors and re-weighting."""
 
 from collections.abc import Sequence
 
 import pandas as pd
 
 from registry.api.frames import Methods, frame
-from registry.model.choices import File, JointTarget, Names, Shown
+from registry.model.choices import File, Names, SensitivityTarget, Shown
 from registry.services.answers import Selection
 from registry.services.curation.reweighting import reweight
 from registry.services.posteriors import configurations, counts, coverage, odds, prior, sensitivity
@@ -34,6 +34,10 @@ class PosteriorsMethods(Methods):
             analysis: An analysis: NAME, or NAME@2 for an earlier version.
             variants: The members: rsIDs, coordinates or other IDs.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each locus: analysis, locus, trait, size, p_any, p_any_low, p_any_high, p_all,
+            expected_causal (the members' PIP sum), basis and members.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(coverage(selection, analysis, *variants))
@@ -44,6 +48,10 @@ class PosteriorsMethods(Methods):
         Args:
             spec: A prior, such as counts:0=0.3,1=0.5,2=0.2.
             candidates: The number of variants at the locus.
+
+        Returns:
+            A row for each count: k, count_probability, configurations, configuration_probability,
+            log10_configurations and log10_configuration_probability.
         """
         return frame(prior(spec, candidates))
 
@@ -67,6 +75,10 @@ class PosteriorsMethods(Methods):
         Args:
             analysis: An analysis: NAME, or NAME@2 for an earlier version.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each locus and count: analysis, locus, trait, k, prior, posterior, listed,
+            fraction_visited and unlisted_mass.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(counts(selection, analysis))
@@ -91,9 +103,13 @@ class PosteriorsMethods(Methods):
 
         Args:
             analysis: An analysis: NAME, or NAME@2 for an earlier version.
-            top: Only this many of each locus.
-            min_probability: Leave out those under this.
+            top: Give at most this many for each locus.
+            min_probability: Leave out configurations less probable than this.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each configuration: analysis, locus, trait, rank, configuration, size,
+            probability, log10_bf, prior and log10_prior.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(configurations(selection, analysis, top=top, min_probability=min_probability))
@@ -121,9 +137,13 @@ class PosteriorsMethods(Methods):
         Args:
             analysis: An analysis: NAME, or NAME@2 for an earlier version.
             a: A configuration: A,B, or NULL for none.
-            b: The one to weigh it against.
-            counts: Weigh two causal counts instead.
+            b: The configuration to weigh it against.
+            counts: Weigh two causal counts instead, such as `(2, 1)`.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each locus: analysis, locus, trait, a, b, prior_odds, bayes_factor,
+            posterior_odds, the log10_ of those three, and approximate.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(odds(selection, analysis, a, b, counts=counts))
@@ -134,9 +154,10 @@ class PosteriorsMethods(Methods):
         prior: str | None = None,
         as_: str | None = None,
         *,
-        weights: File | None = None,
-        configuration_prior: File | None = None,
+        weights: File | pd.DataFrame | None = None,
+        configuration_prior: File | pd.DataFrame | None = None,
         keep_weights: bool = False,
+        drop_weights: bool = False,
         replace: bool = False,
         release: str | None = None,
         locus: Names | None = None,
@@ -148,18 +169,25 @@ class PosteriorsMethods(Methods):
     ) -> pd.DataFrame:
         """Store an analysis's results under another prior, as the new analysis `as_`.
 
-        Without `prior`, each locus keeps its prior on the count. `fraction_visited` gives, for each
-        count that the prior allows, the least share of its configurations that a locus lists.
+        The level of the prior that is not given is kept: `prior` alone keeps the variant weights,
+        and `weights` alone keeps the prior on the causal count.
 
         Args:
             analysis: An analysis: NAME, or NAME@2 for an earlier version.
             prior: The new prior on the causal count.
             as_: The name of the new analysis.
-            weights: New prior weights: variant, weight.
-            configuration_prior: A new prior within each count: configuration, probability.
-            keep_weights: Carry the analysis's own variant weights over.
-            replace: Store a new version of NAME.
+            weights: A table of new prior weights, with the columns `variant` and `weight`.
+            configuration_prior: A table of each configuration's new prior given its size, with
+                the columns `configuration` and `probability`.
+            keep_weights: Keep the analysis's weights or configuration prior. This is the default.
+            drop_weights: Drop them, so that all configurations of one size have the same prior.
+            replace: Store a new version of `as_`, if it exists.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            One row, with the columns of `import_results`, and parent, prior, approximate and
+            fraction_visited. The last gives, for each count that the prior allows, the least share
+            of its configurations that a locus lists.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(
@@ -171,6 +199,7 @@ class PosteriorsMethods(Methods):
                 weights=weights,
                 configuration_prior=configuration_prior,
                 keep_weights=keep_weights,
+                drop_weights=drop_weights,
                 replace=replace,
             )
         )
@@ -181,11 +210,12 @@ class PosteriorsMethods(Methods):
         prior: Names = (),
         *,
         show: Shown = "pips",
-        weights: File | None = None,
-        configuration_prior: File | None = None,
+        weights: File | pd.DataFrame | None = None,
+        configuration_prior: File | pd.DataFrame | None = None,
         keep_weights: bool = False,
+        drop_weights: bool = False,
         level: float = DEFAULT_LEVEL,
-        target: JointTarget | None = None,
+        target: SensitivityTarget | None = None,
         min_pip: float = DEFAULT_MIN_PIP,
         release: str | None = None,
         locus: Names | None = None,
@@ -197,19 +227,26 @@ class PosteriorsMethods(Methods):
     ) -> pd.DataFrame:
         """The PIPs, counts or sets that `reweight` would give under each prior. Nothing is stored.
 
-        PIPs are given for the variants that reach `min_pip` as stored or under any of the priors.
-
         Args:
             analysis: An analysis: NAME, or NAME@2 for an earlier version.
-            prior: A prior to try; may be repeated.
+            prior: A prior on the causal count, or a list of them.
             show: What to give for each prior.
-            weights: New prior weights: variant, weight.
-            configuration_prior: A new prior within each count: configuration, probability.
-            keep_weights: Carry the analysis's own variant weights over.
+            weights: A table of new prior weights, with the columns `variant` and `weight`.
+            configuration_prior: A table of each configuration's new prior given its size, with
+                the columns `configuration` and `probability`.
+            keep_weights: Keep the analysis's weights or configuration prior. This is the default.
+            drop_weights: Drop them, so that all configurations of one size have the same prior.
             level: The probability that a set must reach.
-            target: The sets' target.
-            min_pip: Leave out variants under this.
+            target: The event that a set's coverage is the probability of.
+            min_pip: Give the variants whose PIP reaches this, as stored or under any prior.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            The columns analysis, locus, trait, prior and approximate, and by `show`:
+            pips: variant, rsid, pip, in_set, pip_stored and pip_shift.
+            counts: those of `counts`, with its prior as count_prior.
+            sets: signal, target, level, size, coverage, reached, expected_causal, p_any, minimal,
+            lead, members, derived and flags.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(
@@ -221,6 +258,7 @@ class PosteriorsMethods(Methods):
                 weights=weights,
                 configuration_prior=configuration_prior,
                 keep_weights=keep_weights,
+                drop_weights=drop_weights,
                 level=level,
                 target=target,
                 min_pip=min_pip,

@@ -1,6 +1,5 @@
 """Configurations, priors and re-weighting."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,26 +7,39 @@ from typer import Argument, BadParameter, Option
 
 from registry.cli.commands import Call, command
 from registry.cli.options import Analysis, Level, MinPip
+from registry.model.choices import SensitivityTarget, Shown
 from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 
-Weights = Annotated[Path | None, Option(help="New prior weights: variant, weight.")]
+Weights = Annotated[
+    Path | None, Option(help="A table of new prior weights, with the columns variant and weight.")
+]
 ConfigurationPrior = Annotated[
-    Path | None, Option(help="A new prior within each count: configuration, probability.")
+    Path | None,
+    Option(
+        help="A table of each configuration's new prior given its size, with the columns "
+        "configuration and probability."
+    ),
 ]
 KeepWeights = Annotated[
-    bool, Option("--keep-weights", help="Carry the analysis's own variant weights over.")
+    bool,
+    Option(
+        "--keep-weights",
+        help="Keep the analysis's variant weights or configuration prior. This is the default.",
+    ),
 ]
-
-
-class Shown(StrEnum):
-    pips = "pips"
-    counts = "counts"
-    sets = "sets"
+DropWeights = Annotated[
+    bool,
+    Option(
+        "--drop-weights",
+        help="Drop the analysis's variant weights or configuration prior, so that all "
+        "configurations of one size are equally likely before the data.",
+    ),
+]
 
 
 @command(
     "registry coverage finemap rs429358 rs769449",
-    brief="locus trait size p_any p_any_low p_any_high p_all expected_causal basis",
+    brief="locus trait size p_any p_any_low p_any_high p_all expected_causal | basis",
     selection=True,
 )
 def coverage(
@@ -70,14 +82,16 @@ def counts(call: Call, analysis: Analysis) -> Any:
 
 @command(
     "registry configurations finemap --top 10",
-    brief="locus trait rank probability log10_bf configuration prior",
+    brief="locus trait rank probability log10_bf configuration | prior",
     selection=True,
 )
 def configurations(
     call: Call,
     analysis: Analysis,
-    top: Annotated[int | None, Option(help="Only this many of each locus.")] = None,
-    min_probability: Annotated[float, Option(help="Leave out those under this.")] = 0.0,
+    top: Annotated[int | None, Option(help="Give at most this many for each locus.")] = None,
+    min_probability: Annotated[
+        float, Option(help="Leave out configurations less probable than this.")
+    ] = 0.0,
 ) -> Any:
     """List the sets of variants that may be causal together, the most probable first."""
     from registry.services.posteriors import configurations
@@ -87,7 +101,7 @@ def configurations(
 
 @command(
     "registry odds finemap rs429358,rs7412 rs429358",
-    brief="locus trait prior_odds bayes_factor posterior_odds log10_bayes_factor "
+    brief="locus trait prior_odds bayes_factor posterior_odds | log10_bayes_factor "
     "log10_posterior_odds a b",
     selection=True,
 )
@@ -95,7 +109,7 @@ def odds(
     call: Call,
     analysis: Analysis,
     a: Annotated[str | None, Argument(help="A configuration: A,B, or NULL for none.")] = None,
-    b: Annotated[str | None, Argument(help="The one to weigh it against.")] = None,
+    b: Annotated[str | None, Argument(help="The configuration to weigh it against.")] = None,
     counts: Annotated[
         tuple[int, int] | None, Option(metavar="K L", help="Weigh two causal counts instead.")
     ] = None,
@@ -110,7 +124,7 @@ def odds(
 
 @command(
     "registry reweight finemap --prior counts:1=0.5,2=0.5 --as finemap-even",
-    brief="analysis action parent loci approximate fraction_visited prior",
+    brief="analysis action parent loci approximate | fraction_visited prior",
     selection=True,
     after_refusal="Nothing was stored.",
 )
@@ -122,6 +136,7 @@ def reweight(
     weights: Weights = None,
     configuration_prior: ConfigurationPrior = None,
     keep_weights: KeepWeights = False,
+    drop_weights: DropWeights = False,
     replace: Annotated[bool, Option("--replace", help="Store a new version of NAME.")] = False,
 ) -> Any:
     """Store an analysis's results under another prior, as a new analysis."""
@@ -135,6 +150,7 @@ def reweight(
         weights=weights,
         configuration_prior=configuration_prior,
         keep_weights=keep_weights,
+        drop_weights=drop_weights,
         replace=replace,
     )
 
@@ -142,7 +158,8 @@ def reweight(
 @command(
     "registry sensitivity finemap --prior fixed:k=1 --prior uniform:min=1,max=3",
     brief="locus trait prior variant pip pip_stored in_set k count_prior posterior "
-    "fraction_visited signal target size coverage approximate pip_shift lead members",
+    "fraction_visited signal target derived? size coverage flags approximate | pip_shift lead "
+    "members",
     selection=True,
 )
 def sensitivity(
@@ -150,12 +167,18 @@ def sensitivity(
     analysis: Analysis,
     further: Annotated[list[str] | None, Argument(metavar="[SPEC]...", help="More priors.")] = None,
     prior: Annotated[list[str] | None, Option(help="A prior to try; may be repeated.")] = None,
-    show: Annotated[Shown, Option(help="What to give for each prior.")] = Shown.pips,
+    show: Annotated[
+        Shown, Option(help="What to give for each prior.", case_sensitive=False)
+    ] = "pips",
     weights: Weights = None,
     configuration_prior: ConfigurationPrior = None,
     keep_weights: KeepWeights = False,
+    drop_weights: DropWeights = False,
     level: Level = DEFAULT_LEVEL,
-    target: Annotated[str | None, Option(metavar="any|all", help="The sets' target.")] = None,
+    target: Annotated[
+        SensitivityTarget | None,
+        Option(help="The event that a set's coverage is the probability of.", case_sensitive=False),
+    ] = None,
     min_pip: MinPip = DEFAULT_MIN_PIP,
 ) -> Any:
     """Show the PIPs, counts or sets under each of several priors. Nothing is stored."""
@@ -165,10 +188,11 @@ def sensitivity(
         call.selection,
         analysis,
         [*(prior or []), *(further or [])],
-        show=show.value,
+        show=show,
         weights=weights,
         configuration_prior=configuration_prior,
         keep_weights=keep_weights,
+        drop_weights=drop_weights,
         level=level,
         target=target,
         min_pip=min_pip,

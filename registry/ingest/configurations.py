@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from registry.arrays import (
     Booleans,
@@ -21,11 +20,12 @@ from registry.arrays import (
 )
 from registry.errors import RegistryError
 from registry.ingest.candidates import Candidates
-from registry.ingest.priors import Priors, ResultPrior, configuration_hashes
+from registry.ingest.priors import Priors, ResultPrior, configuration_hashes, listed_configurations
 from registry.ingest.refusals import Origin
 from registry.maths.configurations import Configurations, posterior
 from registry.model.records import Batch
 from registry.model.result_tables import NO_ROWS
+from registry.phrases import option
 from registry.thresholds import SUM_TOLERANCE
 
 
@@ -51,7 +51,7 @@ def gather_configurations(
         lines = column(rows, "line", pa.int32())
         origin = Origin(batch.results, np.full(len(rows), result), lines, "configuration_file")
         start, end = candidates.offsets[result : result + 2]
-        listed = _checked_members(rows, origin, candidates, start, model)
+        listed = _checked_members(rows, origin, candidates, result, model)
         prior = priors.of(result)
         listed, probability, log10_bf, log_prior = _weighed(
             rows, listed, prior, origin, not offset_bf[result]
@@ -88,16 +88,12 @@ def gather_configurations(
 
 
 def _checked_members(
-    rows: pa.Table, origin: Origin, candidates: Candidates, start: int, model: str | None
+    rows: pa.Table, origin: Origin, candidates: Candidates, result: int, model: str | None
 ) -> Configurations:
-    lists = rows["members"].combine_chunks()
-    offsets = np.append(0, np.cumsum(integers(pc.list_value_length(lists), 0)))
-    given = Configurations(offsets, candidates.row_of[integers(lists.flatten())] - start)
-    pairs = np.sort(given.rows << 32 | given.members)
-    listed = Configurations(offsets, pairs & 0xFFFFFFFF)
-    for index in np.flatnonzero(np.diff(pairs) == 0)[:1]:
-        name = candidates.name(start + listed.members[index])
-        raise origin.refusal(given.rows[index], f"the configuration names {name} twice.")
+    listed = listed_configurations(rows, candidates, result).sorted()
+    for index in listed.repeated_members()[:1]:
+        name = candidates.name(candidates.offsets[result] + listed.members[index])
+        raise origin.refusal(listed.rows[index], f"the configuration names {name} twice.")
     first = first_equal(pa.array(configuration_hashes(listed)))
     for row in repeats(first)[:1]:
         raise origin.refusal(
@@ -107,7 +103,9 @@ def _checked_members(
         )
     for row in np.flatnonzero((listed.sizes > 1) & (model == "single"))[:1]:
         raise origin.refusal(
-            row, "the configuration holds several variants, which --model single rules out."
+            row,
+            f"the configuration holds several variants, which {option('model', 'single')} "
+            "rules out.",
         )
     return listed
 
@@ -130,7 +128,7 @@ def _weighed(
             raise origin.refusal(
                 0,
                 "Bayes factors give no posterior without a prior on the causal count. "
-                "Add --prior, such as --prior counts:0=0.3,1=0.5,2=0.2.",
+                f"Add one, such as {option('prior', 'counts:0=0.3,1=0.5,2=0.2')}.",
             )
         for row in np.flatnonzero(~(log10_bf < np.inf))[:1]:
             raise origin.refusal(row, "log10_bf is missing or infinite. Give a number.")
@@ -153,7 +151,7 @@ def _weighed(
         probability,
         probability.sum(keepdims=True),
         "the configurations' probabilities",
-        "If they are Bayes factors, give their logarithms as log10_bf, with --prior.",
+        f"If they are Bayes factors, give their logarithms as log10_bf, with {option('prior')}.",
     )
     log_prior = prior.log_prior(listed) if prior else np.full(len(rows), np.nan)
     for row in np.flatnonzero((probability > 0) & (log_prior == -np.inf))[:1]:
@@ -179,7 +177,7 @@ def _check_agreement(
             row,
             f"the configuration has probability {probability[row]:.6g}, but its Bayes factor and "
             f"the prior give {rebuilt[row]:.6g}. Give the prior that the analysis used, with its "
-            "--weights if it had any, or leave out --prior.",
+            f"{option('weights')} if it had any, or leave out {option('prior')}.",
         )
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from registry.arrays import (
     Floats,
     Integers,
+    booleans,
     column,
     factorise,
     first_equal,
@@ -18,6 +20,7 @@ from registry.arrays import (
     integers,
     joined,
     nullable,
+    offsets_of,
     repeats,
 )
 from registry.errors import RegistryError, bad_input
@@ -33,6 +36,8 @@ from registry.maths.priors import (
 )
 from registry.model.identity import mixed, names
 from registry.model.lookup import canonical_ids, find_rows, spellings
+from registry.model.result_tables import NO_ROWS
+from registry.phrases import command, option
 
 
 @dataclass(frozen=True)
@@ -75,11 +80,18 @@ class ResultPrior:
 
 class Priors:
     def __init__(
-        self, results: pa.Table, candidates: Candidates, sizes: Integers, context: Context
+        self,
+        results: pa.Table,
+        candidates: Candidates,
+        sizes: Integers,
+        context: Context,
+        configurations: pa.Table = NO_ROWS,
     ) -> None:
-        """`sizes` is each result's number of candidates; -1 if it is unknown."""
+        """`sizes` is each result's number of candidates, and negative if that is unknown.
+        `configurations` are the batch's, which may carry their own prior within each count."""
         self._results, self._candidates, self._context = results, candidates, context
-        self._sizes = sizes
+        self._sizes, self._configurations = sizes, configurations
+        self._kept_tables = column(results, "within_count", pa.string()).to_pylist()
         self.specs = _specs(results, context.prior)
         self.weights = floats(column(candidates.table, "weight"))
         if context.weights:
@@ -88,10 +100,15 @@ class Priors:
             )
         weighted = np.isin(np.arange(len(results)), candidates.origin.owners[self.weights >= 0])
         self._uneven = weighted | (context.configuration_prior is not None)
+        self._uneven |= booleans(column(results, "within_count").is_valid())
         if context.configuration_prior and context.weights:
-            raise RegistryError("Give --weights or --configuration-prior, not both.")
+            raise RegistryError(
+                f"Give {option('weights')} or {option('configuration_prior')}, not both."
+            )
         if context.configuration_prior and None in self.specs:
-            raise RegistryError("--configuration-prior needs the count prior too. Add --prior.")
+            raise RegistryError(
+                f"{option('configuration_prior')} needs the count prior too. Add {option('prior')}."
+            )
 
     def of(self, row: int) -> ResultPrior | None:
         """None where no prior on the causal count is known."""
@@ -105,11 +122,22 @@ class Priors:
             return ResultPrior(
                 log_counts, m, table=_explicit(table, locus, self._candidates.table[own])
             )
+        if self._kept_tables[row]:
+            return ResultPrior(log_counts, m, table=self._kept_table(row))
         if not self._uneven[row]:
             return ResultPrior(log_counts, m)
         if m > own.stop - own.start:
             raise RegistryError("Weights need every candidate listed. List them, or drop weights.")
         return ResultPrior(log_counts, m, self.weights[own])
+
+    def _kept_table(self, row: int) -> tuple[Configurations, Floats]:
+        rows = self._configurations[slice(*self._configuration_offsets[row : row + 2])]
+        rows = rows.filter(rows["within_count"].is_valid())
+        return listed_configurations(rows, self._candidates, row), floats(rows["within_count"])
+
+    @cached_property
+    def _configuration_offsets(self) -> Integers:
+        return offsets_of(integers(self._configurations["result"]), len(self._results))
 
     def columns(self) -> tuple[dict[str, pa.Array], dict[str, pa.Array]]:
         """What to store with the results, and with their candidates."""
@@ -127,7 +155,7 @@ class Priors:
             prior = self.of(row)
             if prior:
                 inclusion[own] = prior.inclusion()[: own.stop - own.start]
-            within[row] = (
+            within[row] = self._kept_tables[row] or (
                 prior.within_count()
                 if prior and prior.table
                 else _named("weights", self.weights[own].tobytes())
@@ -143,6 +171,14 @@ class Priors:
             "weight": nullable(self.weights),
             "prior_inclusion": nullable(inclusion),
         }
+
+
+def listed_configurations(rows: pa.Table, candidates: Candidates, result: int) -> Configurations:
+    """One result's rows of a batch's `configurations`, with their members as ordinals."""
+    lists = rows["members"].combine_chunks()
+    offsets = np.append(0, np.cumsum(integers(pc.list_value_length(lists), 0)))
+    members = candidates.row_of[integers(lists.flatten())] - candidates.offsets[result]
+    return Configurations(offsets, members)
 
 
 def configuration_hashes(configurations: Configurations) -> Integers:
@@ -163,8 +199,9 @@ def _specs(results: pa.Table, given: str | None) -> list[str | None]:
             raise bad_input(
                 results["file"][proven.index(spec)].as_py(),
                 None,
-                f"the files show the prior {spec}, not {given}. Leave out --prior; "
-                "`registry reweight` gives the results under another.",
+                f"the files show the prior {spec}, not {given}. "
+                f"Leave out {option('prior')}; "
+                f"{command('reweight')} gives the results under another.",
             )
     return [canonical.get(spec or given or "") for spec in proven]
 
@@ -209,8 +246,7 @@ def _explicit(given: SideTable, locus: str, candidates: pa.Table) -> tuple[Confi
             rows["line"][table.rows[index]].as_py(),
             f"{members.flatten()[index]} is not a candidate at {locus}. Correct the name.",
         )
-    pairs = np.sort(table.rows << 32 | table.members)
-    for row in pairs[1:][np.diff(pairs) == 0][:1] >> 32:
+    for row in table.rows[table.sorted().repeated_members()][:1]:
         raise bad_input(
             given.file, rows["line"][row].as_py(), "the configuration names a variant twice."
         )

@@ -34,14 +34,15 @@ from registry.maths.posteriors import Posteriors
 from registry.model.identity import Kind, rsids
 from registry.model.records import WEIGHTED_PIPS, Batch
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT, ResultTables
+from registry.phrases import option
 from registry.thresholds import LEVEL_TOLERANCE, MIN_PURITY
 
 # Flags that are about the variants, and so outlast the posterior.
 _LASTING_FLAGS = ("dummy_coordinates", "many_unmatched")
 _COPIED = ("chrom", "pos", "ref", "alt", "z", "beta", "se", "frequency", "log_bf")
 _ASSUMED_EQUAL = (
-    "{} records neither Bayes factors nor prior weights for some signals, so their old weights "
-    "were taken to be equal. If they were not, import it again with --weights."
+    "records neither Bayes factors nor prior weights for some signals, so their old weights "
+    f"were taken to be equal. If they were not, import it again with {option('weights')}."
 )
 
 
@@ -52,36 +53,41 @@ def is_one_causal(spec: str) -> bool:
 
 @dataclass(frozen=True)
 class Reweighting:
-    """`content.candidate` also has `as_written`. `weights` are the new ones, per candidate."""
+    """`tables.candidate` also has `as_written`. `weights` are the new ones, per candidate,
+    and NaN at a result whose weights are equal."""
 
     parent: str
-    content: ResultTables
+    tables: ResultTables
     spec: str | None  # None: each result keeps its prior on the count
     weights: Floats | None
     listed_prior: bool  # the new prior within each count is a table
+    keep_table: bool  # a result that has such a table keeps it
 
     def batches(self) -> list[Batch]:
         """In the order of the results. Neighbours with signals of one kind share a batch."""
-        content, posteriors, batches = self.content, Posteriors(self.content), []
-        results = content.result.to_pylist()
-        first_slots = integers(content.result["id"]) * SLOTS_PER_RESULT + PIP_SLOT
-        from_pips = is_among(first_slots, integers(content.signal["id"]))
+        tables, posteriors, batches = self.tables, Posteriors(self.tables), []
+        results = tables.result.to_pylist()
+        first_slots = integers(tables.result["id"]) * SLOTS_PER_RESULT + PIP_SLOT
+        from_pips = is_among(first_slots, integers(tables.signal["id"]))
         as_list = self.listed_prior or not is_one_causal(self.spec or ONE_CAUSAL)
-        lists = booleans(pc.equal(content.result["joint"], "configurations"))
-        lists |= as_list & booleans(pc.equal(content.result["default_target"], "single"))
-        variants = _variants(content, self.weights)
+        lists = booleans(pc.equal(tables.result["joint"], "configurations"))
+        tabled = booleans(pc.starts_with(tables.result["within_count"], "listed")) & self.keep_table
+        lists |= (as_list | tabled) & booleans(pc.equal(tables.result["default_target"], "single"))
+        variants = _variants(tables, self.weights)
         for start, end in runs_of(np.where(lists, -1 - np.arange(len(lists)), from_pips)):
-            own, rows = content.between(start, end), slice(*posteriors.candidates[[start, end]])
+            own, rows = tables.between(start, end), slice(*posteriors.candidates[[start, end]])
             listing = with_columns(variants[rows], result=groups_of(own.spans("candidate")))
             if lists[start]:
-                heads, tables = self._list(evidence_of(posteriors, start), results[start])
+                heads, parts = self._list(
+                    evidence_of(posteriors, start), results[start], tabled[start]
+                )
             else:
                 heads = [self._signal_head(one, from_pips[start]) for one in results[start:end]]
-                tables = self._signals(own, floats(column(listing, "weight")), from_pips[start])
-            if "pip" in tables:
-                listing = with_columns(listing, pip=tables.pop("pip"))
+                parts = self._signals(own, floats(column(listing, "weight")), from_pips[start])
+            if "pip" in parts:
+                listing = with_columns(listing, pip=parts.pop("pip"))
             described = {name: [head[name] for head in heads] for name in heads[0]}
-            batches.append(Batch.of(results=described, variants=_aliased(listing, own), **tables))
+            batches.append(Batch.of(results=described, variants=_aliased(listing, own), **parts))
         return batches
 
     def _refusal(self, locus: object, problem: object) -> RegistryError:
@@ -98,13 +104,14 @@ class Reweighting:
         }
 
     def _list(
-        self, evidence: Evidence, result: dict[str, Any]
+        self, evidence: Evidence, result: dict[str, Any], keep_table: bool
     ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
         head = self._head(result)
         try:
-            rows = _configurations(evidence, head["prior"], result["candidates"])
+            rows = _configurations(evidence, head["prior"], result["candidates"], keep_table)
         except RegistryError as error:
-            raise self._refusal(result["locus"], error) from None
+            raise self._refusal(result["locus"], error.message) from None
+        head["within_count"] = result["within_count"] if keep_table else None
         head |= {"pip_from": "configurations", "offset_bf": not evidence.against_null}
         return [head], {"configurations": rows}
 
@@ -114,14 +121,15 @@ class Reweighting:
         if result["default_target"] not in ("single", "signal") and result["status"] == "ok":
             raise self._refusal(
                 result["locus"],
-                "that needs configurations, per-signal probabilities or --model single. "
+                "that needs configurations, per-signal probabilities or "
+                f"{option('model', 'single')}. "
                 "Marginal PIPs and sets do not say how the data weigh each configuration.",
             )
         if not single and (self.listed_prior or head["prior"] != result["prior"]):
             raise self._refusal(
                 result["locus"],
                 "it has signals but no configurations, so only their variant weights can change. "
-                "Give --weights alone, or run the tool again under the other prior.",
+                f"Give {option('weights')} alone, or run the tool again under the other prior.",
             )
         if result["members_only"] and result["status"] != "no_signal":
             raise self._refusal(
@@ -134,22 +142,22 @@ class Reweighting:
             "pip_from": None if from_pips else "signals",
         }
 
-    def _signals(self, content: ResultTables, weights: Floats, from_pips: bool) -> dict[str, Any]:
+    def _signals(self, tables: ResultTables, weights: Floats, from_pips: bool) -> dict[str, Any]:
         """`weights` are NaN for equal ones."""
-        signals, candidates = content.signal, content.candidate
-        owner, result = groups_of(content.spans("candidate")), groups_of(content.spans("signal"))
-        shares = candidates if from_pips else content.signal_probability
+        signals, candidates = tables.signal, tables.candidate
+        owner, result = groups_of(tables.spans("candidate")), groups_of(tables.spans("signal"))
+        shares = candidates if from_pips else tables.signal_probability
         if from_pips:
-            offsets, rows = content.spans("candidate"), np.arange(len(candidates))
+            offsets, rows = tables.spans("candidate"), np.arange(len(candidates))
         else:
             offsets = starts_of(shares, "signal_id", integers(signals["id"]))
             result_ids = integers(shares["signal_id"]) // SLOTS_PER_RESULT
-            rows = content.candidate_rows(result_ids, integers(shares["ordinal"]))
+            rows = tables.candidate_rows(result_ids, integers(shares["ordinal"]))
         signal = groups_of(offsets)
 
         def refuse(bad: Booleans, problem: str) -> None:
             for row in np.flatnonzero(bad)[:1]:
-                raise self._refusal(content.result["locus"][owner[rows[row]]], problem)
+                raise self._refusal(tables.result["locus"][owner[rows[row]]], problem)
 
         def prior_shares(values: Floats) -> Floats:
             return ratio(values, group_sums(owner, values, 0)[owner])[rows]
@@ -176,7 +184,7 @@ class Reweighting:
         refuse(
             np.isnan(probability), "every variant that a signal supports has weight 0. Raise one."
         )
-        notes = [_ASSUMED_EQUAL.format(self.parent)] * bool((lacking & unrecorded[rows]).any())
+        notes = [f"{self.parent} {_ASSUMED_EQUAL}"] * bool((lacking & unrecorded[rows]).any())
         if from_pips:
             return {"pip": probability, "notes": notes}
         mass, purity = group_sums(signal, probability, len(signals)), floats(signals["purity"])
@@ -202,20 +210,24 @@ class Reweighting:
         }
 
 
-def _configurations(evidence: Evidence, spec: str | None, m: int | None) -> dict[str, Any]:
+def _configurations(
+    evidence: Evidence, spec: str | None, m: int | None, keep_table: bool
+) -> dict[str, Any]:
     evaluated = ~np.isnan(evidence.log_bf)
     if not evaluated.any():
         raise RegistryError(
-            "it has neither Bayes factors nor a known prior. Import it again with the --prior "
-            "that it used" + ("." if m else ", and --candidates.")
+            "it has neither Bayes factors nor a known prior. Import it again with the "
+            f"{option('prior')} that it used" + ("." if m else f", and {option('candidates')}.")
         )
     if not m:
-        raise RegistryError("its number of candidates is unknown. Import it with --candidates.")
+        raise RegistryError(
+            f"its number of candidates is unknown. Import it with {option('candidates')}."
+        )
     log_counts = known_log_counts(spec, m)
     if log_counts is None:
         raise RegistryError(
             "its configurations need a prior on the causal count. Give one, such as "
-            "--prior finemap:max=5."
+            f"{option('prior', 'finemap:max=5')}."
         )
     _check_evaluated(evidence.listed.sizes[evaluated], np.exp(log_counts), evidence.log_counts)
     # A null that the new prior rules out would only be noise in the list.
@@ -225,7 +237,30 @@ def _configurations(evidence: Evidence, spec: str | None, m: int | None) -> dict
     return {
         "members": listed(pa.array(rows.members.astype(np.int32)), rows.offsets),
         "log10_bf": evidence.log_bf[kept] / LN10,
+        "within_count": nullable(_old_table(evidence, log_counts)[kept]) if keep_table else None,
     }
+
+
+def _old_table(evidence: Evidence, new_log_counts: Floats) -> Floats:
+    """Each configuration's old prior given its size; NaN for sizes that the new prior rules out.
+
+    The table is not stored. It follows from the priors of the listed configurations, wherever
+    those hold all the prior mass of their count.
+    """
+    sizes = evidence.listed.sizes
+    allowed = np.flatnonzero(np.exp(new_log_counts[1:]) > 0) + 1
+    old_log_counts = np.array([evidence.log_count_prior(k) for k in range(sizes.max() + 1)])
+    with np.errstate(invalid="ignore"):
+        within = np.exp(evidence.log_prior - old_log_counts[sizes])
+    within[~np.isin(sizes, allowed)] = np.nan
+    totals = group_sums(sizes, np.nan_to_num(within), len(new_log_counts))
+    for k in allowed[totals[allowed] < 1 - LEVEL_TOLERANCE][:1]:
+        raise RegistryError(
+            f"its prior within each count is a table, and the part for size {k} does not follow "
+            f"from its listed configurations. Give the table with {option('configuration_prior')}, "
+            f"or make them equal with {option('drop_weights', True)}."
+        )
+    return within
 
 
 def _check_evaluated(sizes: Integers, new: Floats, old_logs: Floats | None) -> None:
@@ -246,23 +281,23 @@ def _check_evaluated(sizes: Integers, new: Floats, old_logs: Floats | None) -> N
         )
 
 
-def _variants(content: ResultTables, weights: Floats | None) -> pa.Table:
-    rows = content.candidate
+def _variants(tables: ResultTables, weights: Floats | None) -> pa.Table:
+    rows = tables.candidate
     kind = integers(rows["kind"])
     return with_columns(
         rows.select(_COPIED),
         id=rows["as_written"],
         rsid=rsids(rows["rs"]),
         unordered_alleles=kind == Kind.UNORDERED_INDEL,
-        **({} if weights is None else {"weight": weights}),
+        **({} if weights is None else {"weight": nullable(weights)}),
     )
 
 
-def _aliased(variants: pa.Table, content: ResultTables) -> pa.Table:
+def _aliased(variants: pa.Table, tables: ResultTables) -> pa.Table:
     """A variant is repeated for each further rsID."""
-    if not len(aliases := content.alias):
+    if not len(aliases := tables.alias):
         return variants
-    rows = content.candidate_rows(integers(aliases["result_id"]), integers(aliases["ordinal"]))
+    rows = tables.candidate_rows(integers(aliases["result_id"]), integers(aliases["ordinal"]))
     repeated = variants.take(rows)
     # An ID that is an rsID would override the column.
     ids = only_where(booleans(repeated["ref"].is_null()), repeated["id"])

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from registry.arrays import Floats, Integers, group_sums, groups_of
+from registry.arrays import Floats, Integers, group_sums, groups_of, order_of
 from registry.errors import RegistryError
 
 
@@ -27,6 +27,14 @@ class Configurations:
     def rows(self) -> Integers:
         """The row of each entry of `members`."""
         return groups_of(self.offsets)
+
+    def sorted(self) -> "Configurations":
+        """The same rows, each with its members in ascending order."""
+        return Configurations(self.offsets, self.members[order_of(self.rows, self.members)])
+
+    def repeated_members(self) -> Integers:
+        """The entries of `members` that equal the one before them in their row."""
+        return np.flatnonzero((np.diff(self.members) == 0) & (np.diff(self.rows) == 0)) + 1
 
     def pips(self, probability: Floats, m: int) -> Floats:
         return group_sums(self.members, probability[self.rows], m)

@@ -33,13 +33,13 @@ class Evidence:
 def evidence_of(posteriors: Posteriors, row: int) -> Evidence:
     """For a result with configurations, or a single-causal one. Where the Bayes factors are
     against the null, the null is listed."""
-    (result,) = posteriors.content.result.slice(row, 1).to_pylist()
+    (result,) = posteriors.tables.result.slice(row, 1).to_pylist()
     if result["joint"] == "configurations":
         listed, probability = posteriors.configurations(row)
         rows = posteriors.configuration_rows(row)
         log_prior, log_bf = floats(rows["log_prior"]), floats(rows["log10_bf"]) * LN10
     else:
-        rows = posteriors.content.candidate[slice(*posteriors.candidates[row : row + 2])]
+        rows = posteriors.tables.candidate[slice(*posteriors.candidates[row : row + 2])]
         listed = Configurations(np.arange(len(rows) + 1), np.arange(len(rows)))
         probability, log_bf = floats(rows["pip"]), floats(column(rows, "log_bf"))
         # With one causal variant, a variant's inclusion is its configuration.

@@ -1,4 +1,4 @@
-"""The joint posterior of each result of some content."""
+"""The joint posterior of each result that is in memory."""
 
 from functools import cached_property
 
@@ -14,21 +14,21 @@ from registry.model.result_tables import ResultTables
 class Posteriors:
     """Results are given by row. Variants are counted among the result's rows of `candidate`."""
 
-    def __init__(self, content: ResultTables) -> None:
-        self.content = content
-        self.candidates = content.spans("candidate")
-        self._kinds: list[str | None] = content.result["joint"].to_pylist()
+    def __init__(self, tables: ResultTables) -> None:
+        self.tables = tables
+        self.candidates = tables.spans("candidate")
+        self._kinds: list[str | None] = tables.result["joint"].to_pylist()
 
     def joint(self, row: int) -> Joint | None:
         """None where only marginals are known, or where SuSiE reported no effect."""
         start, end = self.candidates[row : row + 2]
         if self._kinds[row] == "single":
-            return OneCausal(np.nan_to_num(floats(self.content.candidate["pip"][start:end]))[None])
+            return OneCausal(np.nan_to_num(floats(self.tables.candidate["pip"][start:end]))[None])
         if self._kinds[row] == "configurations":
             return ListedConfigurations(*self.configurations(row), int(end - start))
         if self._kinds[row] == "effects" and len(alpha := self._alpha(row)):
             # Only a single-causal fit has a joint posterior though it leaves candidates out.
-            partial = self.content.result["members_only"][row].as_py()
+            partial = self.tables.result["members_only"][row].as_py()
             return OneCausal(alpha) if partial else IndependentEffects(alpha)
         return None
 
@@ -42,10 +42,10 @@ class Posteriors:
         return self._rows("configuration", row)
 
     def _rows(self, name: str, row: int) -> pa.Table:
-        return self.content.tables()[name][slice(*self.content.spans(name)[row : row + 2])]
+        return getattr(self.tables, name)[slice(*self.tables.spans(name)[row : row + 2])]
 
     def _alpha(self, row: int) -> Floats:
-        signals = np.arange(*self.content.spans("signal")[row : row + 2])
+        signals = np.arange(*self.tables.spans("signal")[row : row + 2])
         signals = signals[self._kept[signals]]
         ordinals = self._ordinals[slice(*self.candidates[row : row + 2])]
         offsets, ordinal, probability = self._probabilities
@@ -57,14 +57,14 @@ class Posteriors:
 
     @cached_property
     def _ordinals(self) -> Integers:
-        return integers(self.content.candidate["ordinal"])
+        return integers(self.tables.candidate["ordinal"])
 
     @cached_property
     def _kept(self) -> np.typing.NDArray[np.bool_]:
-        return booleans(self.content.signal["is_default"])
+        return booleans(self.tables.signal["is_default"])
 
     @cached_property
     def _probabilities(self) -> tuple[Integers, Integers, Floats]:
-        rows = self.content.signal_probability
-        offsets = starts_of(rows, "signal_id", integers(self.content.signal["id"]))
+        rows = self.tables.signal_probability
+        offsets = starts_of(rows, "signal_id", integers(self.tables.signal["id"]))
         return offsets, integers(rows["ordinal"]), floats(rows["probability"])

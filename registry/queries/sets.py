@@ -1,14 +1,24 @@
-"""`sets`."""
+"""The rows of `sets`."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, equal_pairs, integers, listed, rows_in, take_known
+from registry.arrays import (
+    Integers,
+    booleans,
+    equal_pairs,
+    floats,
+    groups_of,
+    integers,
+    rows_in,
+    with_columns,
+)
 from registry.errors import RegistryError
-from registry.maths.credible_sets import MEMBER_SEPARATOR, set_flags
+from registry.maths.credible_sets import MEMBER_SEPARATOR, Sets, overstated, set_flags
 from registry.model.choices import Names
 from registry.notes import note
+from registry.phrases import option
 from registry.queries.finding_sets import NEEDS, SetRequest, find_sets, supports
 from registry.queries.scope import Scope, flattened
 from registry.store.database import Database
@@ -20,6 +30,8 @@ BASES = {
     "configurations": "listed configurations",
 }
 _PLACE = ("analysis", "ancestry", "locus", "trait")
+_OF_MEMBERS_SET = ("signal", "target", "level", "size", "coverage", "flags")
+_MEMBER = ("rank", "variant", "pos", "probability", "pip")
 _SUMMARY = (
     *("signal", "target", "level", "size", "coverage", "reached", "expected_causal", "p_any"),
     *("minimal", "lead", "span_bp", "ties_left_out", "purity", "causal_count"),
@@ -42,37 +54,74 @@ def sets(
     `expected_causal` is the members' PIP sum, and is not a coverage.
     """
     request = SetRequest(level, target, include_ties, all_signals, count)
-    database = scope.database
     results = scope.results(scope.versions(*analyses))
-    check_support(database, results, target, refuse=bool(flattened(analyses)))
+    check_support(scope.database, results, target, refuse=bool(flattened(analyses)))
+    return set_rows(scope.database, results, request, members)
+
+
+def set_rows(database: Database, results: pa.Table, request: SetRequest, members: bool) -> pa.Table:
+    """A row for each set, in the order of the results; or a row for each member."""
     found = find_sets(database, results, request, members)
-    if count is not None and not found.sets["causal_count"].drop_null():
-        raise RegistryError(f"No .cred file for {count} causal variants is stored here.")
-    result_rows, set_rows = equal_pairs(integers(results["id"]), integers(found.sets["result_id"]))
-    place, summary = results.select([*_PLACE, "joint"]).take(result_rows), found.sets.take(set_rows)
-    columns = {name: place[name] for name in _PLACE} | {name: summary[name] for name in _SUMMARY}
-    if members:
-        offsets = found.offsets
-        rows, spans = rows_in(offsets[set_rows], offsets[set_rows + 1])
-        heads = pa.table(columns).select([*_PLACE, "signal", "target", "level", "size", "coverage"])
-        heads = heads.append_column("flags", set_flags(summary))
-        heads, own = (
-            heads.take(np.repeat(np.arange(len(heads)), np.diff(spans))),
-            found.members.take(rows),
-        )
-        return pa.table(
-            {name: heads[name] for name in heads.column_names}
-            | {name: own[name] for name in ("rank", "variant", "pos", "probability", "pip")}
-        )
-    basis = take_known(
-        pa.array(list(BASES.values())), integers(pc.index_in(place["joint"], pa.array(list(BASES))))
+    if request.count is not None and not found.sets["causal_count"].drop_null():
+        raise RegistryError(f"No .cred file for {request.count} causal variants is stored here.")
+    # Two versions of an analysis may hold the same result, so a set can have several rows.
+    result_rows, chosen = equal_pairs(integers(results["id"]), integers(found.sets["result_id"]))
+    places, summary = results.select([*_PLACE, "joint"]).take(result_rows), found.sets.take(chosen)
+    rows = with_columns(
+        summary, **{name: places[name] for name in _PLACE}, flags=set_flags(summary)
     )
-    names = pc.split_pattern(summary["members"], MEMBER_SEPARATOR)
-    if (empty := integers(summary["size"]) == 0).any():
-        names = pc.if_else(
-            empty, listed(pa.array([], pa.string()), np.zeros(len(empty) + 1, np.int64)), names
-        )
-    return pa.table({**columns, "basis": basis, "flags": set_flags(summary), "members": names})
+    _note_doubts(rows, request)
+    if members:
+        return _member_rows(rows, found, chosen)
+    basis = pa.array(list(BASES.values())).take(pc.index_in(places["joint"], pa.array(list(BASES))))
+    names = pc.split_pattern(rows["members"], MEMBER_SEPARATOR)
+    if (empty := integers(rows["size"]) == 0).any():
+        names = pc.if_else(empty, pa.scalar([], names.type), names)
+    return with_columns(
+        rows.select([*_PLACE, *_SUMMARY]),
+        basis=basis,
+        flags=rows["flags"],
+        members=names,
+        derived=rows["derived"],
+    )
+
+
+def _member_rows(rows: pa.Table, found: Sets, chosen: Integers) -> pa.Table:
+    """`rows` describe the `chosen` rows of `found.sets`."""
+    offsets = found.offsets
+    member_rows, spans = rows_in(offsets[chosen], offsets[chosen + 1])
+    heads = rows.select([*_PLACE, *_OF_MEMBERS_SET, "derived"]).take(groups_of(spans))
+    members = found.members.select(_MEMBER).take(member_rows)
+    return with_columns(
+        heads.drop_columns("derived"),
+        **{name: members[name] for name in _MEMBER},
+        derived=heads["derived"],
+    )
+
+
+def _note_doubts(rows: pa.Table, request: SetRequest) -> None:
+    levels, reported = floats(rows["level"]), booleans(pc.equal(rows["target"], "reported"))
+    other_level = reported & ~np.isnan(levels) & ~np.isclose(levels, request.level)
+    doubts = {
+        "unknown_level": (
+            reported & np.isnan(levels),
+            "reported set(s) of unknown level, shown as they were given. "
+            f"{option('level')} at import states it.",
+        ),
+        "other_level": (
+            other_level & (not request.all_signals),
+            f"set(s) that were not reported at {request.level:g}, shown at their own level.",
+        ),
+        "overstated": (
+            overstated(rows),
+            "conditional set(s) that miss their level once the other signals and the causal count "
+            f"are left open (see p_any). They count in no summary; {option('target', 'signal')} "
+            "gives sets whose coverage is unconditional.",
+        ),
+    }
+    for kind, (doubtful, what) in doubts.items():
+        for row in rows["analysis"].filter(doubtful).value_counts().to_pylist():
+            note(kind, f"{row['values']} has {row['counts']:,} {what}", row["values"])
 
 
 def check_support(database: Database, results: pa.Table, target: str | None, refuse: bool) -> None:
@@ -84,7 +133,8 @@ def check_support(database: Database, results: pa.Table, target: str | None, ref
         if not able[own].any() and (refuse or not able.any()):
             raise RegistryError(f"{name} has no {what}: {NEEDS[target]}.")
         note(
-            "doubt",
+            "no_sets",
             f"{name} has no {what} at {(own & ~able).sum():,} of {own.sum():,} loci: "
             f"{NEEDS[target]}.",
+            name,
         )

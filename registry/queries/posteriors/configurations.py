@@ -7,11 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import booleans, floats, integers, listed, nullable, rows_in, with_columns
-from registry.errors import RegistryError
 from registry.model.identity import names
-from registry.queries.listings import checked_probability
 from registry.queries.posteriors.joint_results import able_results, placed
-from registry.queries.scope import Scope
+from registry.store.database import Database
 from registry.store.loading import load_table
 from registry.store.schema import configuration, configuration_member
 
@@ -19,18 +17,10 @@ NULL = "NULL"
 NEEDS_LIST = "FINEMAP's .config, DAP's output or a table with a configuration column"
 
 
-def configurations(
-    scope: Scope, analysis: str, *, top: int | None = None, min_probability: float = 0.0
+def top_configurations(
+    database: Database, results: pa.Table, top: int | None, floor: float
 ) -> pa.Table:
-    """Sets of variants that are causal together, each locus's most probable first.
-
-    `log10_bf` is against the empty configuration, NULL, and excludes the `prior`.
-    """
-    if top is not None and top < 1:
-        raise RegistryError(f"--top is {top}; expected 1 or more.")
-    floor = checked_probability("--min-probability", min_probability)
-    database = scope.database
-    results = scope.results(scope.versions(analysis))
+    """Each result's configurations, the most probable first, down to rank `top` and to `floor`."""
     with_list = booleans(results["configuration_mass"].is_valid())
     results = able_results(results, with_list, "configurations", f"they come from {NEEDS_LIST}")
     ids = integers(results["id"])

@@ -20,23 +20,19 @@ from registry.arrays import (
 from registry.errors import RegistryError
 from registry.maths.count_priors import count_spec, known_log_counts, log_binomials, parse_prior
 from registry.model.result_tables import ResultTables
+from registry.phrases import option
 from registry.queries.posteriors.joint_results import able_results, placed
-from registry.queries.scope import Scope
+from registry.store.database import Database
 from registry.store.expressions import of_results, real
 from registry.store.schema import configuration, signal
-from registry.thresholds import MAX_VARIANTS_PER_LOCUS
 
 # `counts` leaves out the highest counts if they are unlisted and hold less prior mass than this.
 _NEGLIGIBLE_PRIOR = 1e-6
 _LOG_EXACT_INTEGERS = 53 * math.log(2)
 
 
-def prior(spec: str, candidates: int) -> pa.Table:
+def prior_by_count(spec: str, candidates: int) -> pa.Table:
     """What a prior gives to each count, and to one configuration of it if weights are equal."""
-    if not 0 < candidates <= MAX_VARIANTS_PER_LOCUS:
-        raise RegistryError(
-            f"--candidates is {candidates}; expected 1 to {MAX_VARIANTS_PER_LOCUS:,}."
-        )
     log_counts = parse_prior(spec).log_counts(candidates)
     if log_counts is None:
         raise RegistryError(
@@ -61,13 +57,8 @@ def prior(spec: str, candidates: int) -> pa.Table:
     )
 
 
-def counts(scope: Scope, analysis: str) -> pa.Table:
-    """The prior and posterior probability of each number `k` of causal variants.
-
-    `posterior` sums the `listed` configurations, which are `fraction_visited` of all of that size.
-    """
-    database = scope.database
-    results = scope.results(scope.versions(analysis))
+def count_posteriors(database: Database, results: pa.Table) -> pa.Table:
+    """`posterior` sums the `listed` configurations, which are `fraction_visited` of their size."""
     with_list = booleans(results["configuration_mass"].is_valid())
     ids, rows = integers(results["id"]), configuration.c
     summed = (
@@ -97,7 +88,7 @@ def counts(scope: Scope, analysis: str) -> pa.Table:
         promote_options="permissive",
     )
     able = np.isin(ids, integers(sums["result_id"]))
-    needs = "that needs configurations, FINEMAP's .cred files or --model single"
+    needs = f"that needs configurations, FINEMAP's .cred files or {option('model', 'single')}"
     results = able_results(results, able, "posterior of the causal count", needs)
     return placed(results, _count_rows(results, sums))
 
@@ -137,13 +128,13 @@ def _count_rows(results: pa.Table, sums: pa.Table) -> pa.Table:
     return pa.table(rows)
 
 
-def content_counts(content: ResultTables) -> pa.Table:
-    """As `counts`, for lists that are in memory."""
-    sums = content.configuration.group_by(["result_id", "size"], use_threads=False).aggregate(
+def counts_of_lists(tables: ResultTables) -> pa.Table:
+    """As `count_posteriors`, for lists that are in memory."""
+    sums = tables.configuration.group_by(["result_id", "size"], use_threads=False).aggregate(
         [("probability", "sum"), ([], "count_all")]
     )
     names = {"size": "k", "probability_sum": "posterior", "count_all": "listed"}
-    with_list = content.result.filter(content.result["configuration_mass"].is_valid())
+    with_list = tables.result.filter(tables.result["configuration_mass"].is_valid())
     return _count_rows(with_list, sums.rename_columns(names))
 
 

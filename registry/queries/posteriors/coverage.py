@@ -1,18 +1,16 @@
 """`coverage`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from registry.arrays import Integers, floats
-from registry.errors import RegistryError
 from registry.maths.posteriors import Posteriors
-from registry.model.choices import Names
 from registry.model.identity import names
-from registry.queries.listings import require_pips
-from registry.queries.posteriors.joint_results import holding, placed, some_results, split_ids
-from registry.queries.scope import Scope, flattened
+from registry.queries.posteriors.joint_results import holding, placed
+from registry.queries.scope import Scope
 from registry.queries.sets import BASES
 
 _PROBABILITIES = ("p_any", "p_any_low", "p_any_high", "p_all", "expected_causal")
@@ -27,28 +25,18 @@ _COLUMNS = pa.schema(
 )
 
 
-def coverage(scope: Scope, analysis: str, *variants: Names) -> pa.Table:
-    """How well a set of variants covers the causal ones, at each locus that lists them all.
-
-    `p_any`: at least one member is causal. `p_all`: no other variant is. `p_any_low` and
-    `p_any_high` bound `p_any` where configurations are unlisted or only PIPs are known.
-    """
-    database = scope.database
-    _, results = some_results(scope, analysis)
-    require_pips(results)
-    ids = split_ids(database, results, flattened(variants))
-    if not ids:
-        raise RegistryError("Name at least one variant.")
+def set_coverage(scope: Scope, results: pa.Table, ids: Sequence[str]) -> pa.Table:
+    """A row for each result that lists all these variants."""
     rows = [_covered(*held) for held in holding(scope, results, ids)]
     return placed(results, pa.Table.from_pylist(rows, _COLUMNS))
 
 
 def _covered(posteriors: Posteriors, row: int, named: Integers) -> dict[str, Any]:
-    content, members = posteriors.content, np.unique(named)
-    variants = content.candidate.take(posteriors.candidates[row] + members)
+    tables, members = posteriors.tables, np.unique(named)
+    variants = tables.candidate.take(posteriors.candidates[row] + members)
     pips, complete = floats(variants["pip"]), not variants["pip"].null_count
     covered = {
-        "result_id": content.result["id"][row].as_py(),
+        "result_id": tables.result["id"][row].as_py(),
         "size": len(members),
         "expected_causal": pips.sum() if complete else None,
         "members": names(variants).to_pylist(),
@@ -60,7 +48,7 @@ def _covered(posteriors: Posteriors, row: int, named: Integers) -> dict[str, Any
             "p_any_low": p_any,
             "p_any_high": min(1, p_any + joint.unlisted_mass),
             "p_all": joint.p_all(members),
-            "basis": BASES[content.result["joint"][row].as_py()],
+            "basis": BASES[tables.result["joint"][row].as_py()],
         }
     return covered | {
         "p_any_low": np.nan_to_num(pips).max(),

@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
-from registry.arrays import Booleans, Integers, follow, integers, with_columns
+from registry.arrays import Booleans, Integers, integers, with_columns
 from registry.errors import NotFoundError, RegistryError
 from registry.maths.posteriors import Posteriors
 from registry.model.identity import parse_ids
 from registry.model.lookup import find_rows
 from registry.notes import note
+from registry.phrases import command
 from registry.queries.finding_variants import find_variant
 from registry.queries.scope import Scope
 from registry.store.database import Database
@@ -29,7 +30,8 @@ def some_results(scope: Scope, analysis: str) -> tuple[Version, pa.Table]:
     results = scope.results([version])
     if not len(results):
         raise NotFoundError(
-            f"{analysis} has no locus in {', '.join(scope.locus)}. `registry loci` lists its own."
+            f"{analysis} has no locus in {', '.join(scope.locus)}. "
+            f"{command('loci', analysis)} lists its own."
         )
     return version, results
 
@@ -40,7 +42,8 @@ def able_results(results: pa.Table, able: Booleans, what: str, needs: str) -> pa
         name = results["analysis"][0].as_py()
         if not able.any():
             raise RegistryError(f"{name} has no {what}: {needs}.")
-        note("doubt", f"{name} has no {what} at {(~able).sum():,} of {len(able):,} loci: {needs}.")
+        where = f"{(~able).sum():,} of {len(able):,} loci"
+        note("loci_left_out", f"{name} has no {what} at {where}: {needs}.", name)
     return results.filter(able)
 
 
@@ -61,7 +64,7 @@ def holding(
 ) -> Iterator[tuple[Posteriors, int, Integers]]:
     """Each result that lists all these variants: its row of `Posteriors`, and their ordinals."""
     ordinals = _ordinals(scope, results, ids)
-    complete = [result_id for result_id, own in ordinals.items() if (own >= 0).all()]
+    complete = [result_id for result_id, listed in ordinals.items() if listed.keys() >= set(ids)]
     if not complete:
         raise RegistryError(
             "No one locus here holds all these variants, and a posterior covers one locus only. "
@@ -72,11 +75,11 @@ def holding(
     ):
         posteriors = Posteriors(load_results(scope.database, portion))
         for row, result_id in enumerate(portion.tolist()):
-            yield posteriors, row, ordinals[result_id]
+            yield posteriors, row, np.array([ordinals[result_id][id] for id in ids], np.int64)
 
 
-def _ordinals(scope: Scope, results: pa.Table, ids: Sequence[str]) -> dict[int, Integers]:
-    """For each result that lists any of the variants, their ordinals; -1 for those it lacks."""
+def _ordinals(scope: Scope, results: pa.Table, ids: Sequence[str]) -> dict[int, dict[str, int]]:
+    """For each result that lists any of the variants, the ordinals of those that it lists."""
     wanted, own = pa.array(ids, pa.string()), integers(results["id"])
     parsed = parse_ids(wanted)
     named = sa.or_(
@@ -85,22 +88,23 @@ def _ordinals(scope: Scope, results: pa.Table, ids: Sequence[str]) -> dict[int, 
     )
     rows = load_table(scope.database, "candidate", own, named)
     owners, starts = np.unique(integers(rows["result_id"]), return_index=True)
-    ordinals: dict[int, Integers] = defaultdict(lambda: np.full(len(ids), -1))
+    ordinals: dict[int, dict[str, int]] = defaultdict(dict)
     for result_id, span in zip(owners.tolist(), pairwise([*starts, len(rows)]), strict=True):
         near = rows[slice(*span)]
-        ordinals[result_id] = follow(integers(near["ordinal"]), find_rows(near, wanted))
+        for id, row in zip(ids, find_rows(near, wanted), strict=True):
+            if row >= 0:
+                ordinals[result_id][id] = near["ordinal"][row].as_py()
     # The rest may be known by an alias, which takes several queries each.
-    best = np.max([np.full(len(ids), -1), *ordinals.values()], axis=0)
-    for index in np.flatnonzero(best < 0).tolist():
-        found = find_variant(scope, scope.named(results["analysis"][0].as_py()), ids[index])
+    for id in [id for id in ids if not any(id in listed for listed in ordinals.values())]:
+        found = find_variant(scope, scope.named(results["analysis"][0].as_py()), id)
         found = found.filter(np.isin(integers(found["result_id"]), own))
         if not len(found):
-            raise NotFoundError(f"No locus that was asked about lists the variant {ids[index]}.")
+            raise NotFoundError(f"No locus that was asked about lists the variant {id}.")
         if len(found["result_id"].unique()) < len(found):
             choices = " and ".join(found["variant"].unique().to_pylist())
-            raise RegistryError(f"{ids[index]} may be {choices}. Name one of them.")
-        for row in found.to_pylist():
-            ordinals[row["result_id"]][index] = row["ordinal"]
+            raise RegistryError(f"{id} may be {choices}. Name one of them.")
+        for match in found.to_pylist():
+            ordinals[match["result_id"]][id] = match["ordinal"]
     return dict(ordinals)
 
 

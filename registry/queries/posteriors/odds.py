@@ -13,14 +13,9 @@ from registry.maths.configurations import log_sum
 from registry.maths.evidence import LN10, Evidence, evidence_of
 from registry.maths.posteriors import Posteriors
 from registry.model.choices import Names
+from registry.phrases import option
 from registry.queries.posteriors.configurations import NEEDS_LIST, NULL
-from registry.queries.posteriors.joint_results import (
-    able_results,
-    holding,
-    placed,
-    some_results,
-    split_ids,
-)
+from registry.queries.posteriors.joint_results import able_results, holding, placed, split_ids
 from registry.queries.scope import Scope, flattened
 from registry.store.database import Database
 from registry.store.loading import in_portions, load_results
@@ -30,40 +25,27 @@ _PARTS = ("prior_odds", "bayes_factor", "posterior_odds")
 _Sides = tuple[int, list[Floats | None]]
 
 
-def odds(
-    scope: Scope,
-    analysis: str,
-    a: Names | None = None,
-    b: Names | None = None,
-    *,
-    counts: Sequence[int] | None = None,
-) -> pa.Table:
-    """The odds of the configuration `a` against `b` (`"A,B"`, a list, or `"NULL"`), or of the
-    first of two causal `counts` against the second.
+def count_odds(database: Database, results: pa.Table, counts: Sequence[int]) -> pa.Table:
+    results = _with_evidence(results)
+    found = list(_of_counts(database, results, counts))
+    return _table(results, found, [f"k={k}" for k in counts], of_counts=True)
 
-    The plain columns overflow to infinity past 1e308; the `log10_` ones do not.
-    """
-    if (counts is None) == (a is None) or (a is None) != (b is None):
-        raise RegistryError("Give two configurations, such as A,B and C, or --counts, not both.")
-    database = scope.database
-    _, results = some_results(scope, analysis)
+
+def configuration_odds(scope: Scope, results: pa.Table, a: Names, b: Names) -> pa.Table:
+    results = _with_evidence(results)
+    sides = [split_ids(scope.database, results, flattened([side])) for side in (a, b)]
+    sides = [[] if [id.upper() for id in side] == [NULL] else side for side in sides]
+    if not any(sides):
+        raise RegistryError("Name a variant in at least one of the configurations.")
+    found = list(_of_configurations(scope, results, sides))
+    return _table(results, found, [",".join(side) or NULL for side in sides], of_counts=False)
+
+
+def _with_evidence(results: pa.Table) -> pa.Table:
     able = booleans(results["configuration_mass"].is_valid())
     able |= booleans(pc.equal(results["default_target"], "single"))
-    results = able_results(
-        results, able, "configurations", f"odds need --model single, {NEEDS_LIST}"
-    )
-    if counts is not None:
-        if len(counts) != 2 or min(counts) < 0:
-            raise RegistryError("--counts takes two counts of 0 or more, such as --counts 2 1.")
-        labels, found = [f"k={k}" for k in counts], list(_of_counts(database, results, counts))
-    else:
-        sides = [split_ids(database, results, flattened([side or ()])) for side in (a, b)]
-        sides = [[] if [id.upper() for id in side] == [NULL] else side for side in sides]
-        if not any(sides):
-            raise RegistryError("Name a variant in at least one of the configurations.")
-        labels = [",".join(side) or NULL for side in sides]
-        found = list(_of_configurations(scope, results, sides))
-    return _table(results, found, labels, counts is not None)
+    needs = f"odds need {option('model', 'single')}, {NEEDS_LIST}"
+    return able_results(results, able, "configurations", needs)
 
 
 def _table(results: pa.Table, found: list[_Sides], labels: list[str], of_counts: bool) -> pa.Table:
@@ -150,4 +132,4 @@ def _ruled_out(evidence: Evidence, k: int) -> Floats | None:
 
 
 def _id(posteriors: Posteriors, row: int) -> int:
-    return int(posteriors.content.result["id"][row].as_py())
+    return int(posteriors.tables.result["id"][row].as_py())

@@ -4,10 +4,10 @@ import hashlib
 import json
 from dataclasses import fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Floats, Integers, floats, integers, sorted_by, with_columns
@@ -21,75 +21,85 @@ from registry.maths.count_priors import parse_prior
 from registry.model.records import Labels, concatenate
 from registry.model.result_tables import ResultTables, SourceFile
 from registry.notes import note
-from registry.readers.files.source import Source
+from registry.phrases import option
 from registry.readers.side_files.prior_tables import read_weights
 from registry.store.database import Database
 from registry.store.expressions import as_written, of_results
 from registry.store.loading import load_results
 from registry.store.schema import candidate, result
 from registry.store.versions import Version
+from registry.thresholds import COMPARED_DIGITS, SUM_FLAG_TOLERANCE
 
 FORMAT = "reweight"
 
 
 def load_parent(database: Database, ids: Integers) -> ResultTables:
-    content = load_results(database, ids)
+    tables = load_results(database, ids)
     query = (
         sa.select(candidate.c.result_id, candidate.c.ordinal, as_written().label("as_written"))
         .join_from(candidate, result, result.c.id == candidate.c.result_id)
         .where(of_results(candidate, ids))
     )
     written = sorted_by(database.table(query), "result_id", "ordinal")["as_written"]
-    return replace(content, candidate=with_columns(content.candidate, as_written=written))
+    return replace(tables, candidate=with_columns(tables.candidate, as_written=written))
 
 
 class NewPrior:
-    """A prior, given as the options of an import, that takes the place of `parent`'s."""
+    """A prior, given as the options of an import, that takes the place of `parent`'s. The level
+    that is not given stays as it is, unless `drop_weights` makes each count's configurations equal.
+    """
 
-    def __init__(self, parent: Version, options: ImportOptions, keep_weights: bool) -> None:
-        if not (options.prior or options.side_files()):
-            raise RegistryError("Give the new prior: --prior, --weights or --configuration-prior.")
-        if len(options.side_files()) + keep_weights > 1:
-            raise RegistryError("Give one of --weights, --keep-weights and --configuration-prior.")
+    def __init__(
+        self, parent: Version, options: ImportOptions, keep_weights: bool, drop_weights: bool
+    ) -> None:
+        self._sources = options.side_sources()
+        within = f"{option('weights')}, {option('configuration_prior')}"
+        if not (options.prior or self._sources or drop_weights):
+            raise RegistryError(
+                f"Give the new prior: {option('prior')}, {within} or {option('drop_weights', True)}."
+            )
+        if len(self._sources) + keep_weights + drop_weights > 1:
+            raise RegistryError(
+                f"Give one of {within}, {option('keep_weights', True)} and "
+                f"{option('drop_weights', True)}."
+            )
         spec = parse_prior(options.prior).spec if options.prior else None
         self.parent, self.options = parent, replace(options, prior=spec)
-        self._keep_weights = keep_weights
-        self._files = tuple(
-            SourceFile(path.name, *Source(path).checksum())
-            for path in options.side_files().values()
-        )
+        self._drop_weights = drop_weights
+        self._keeps_within_count = not (self._sources or drop_weights)
+        self._files = {
+            role: SourceFile(source.path.name, *source.checksum())
+            for role, source in self._sources.items()
+        }
 
-    def check(self, results: pa.Table) -> None:
-        """Say what becomes of the parent's own prior within each count."""
-        within = results["within_count"].drop_null()
-        if self._keep_weights and pc.any(pc.starts_with(within, "listed")).as_py():
-            raise RegistryError(
-                f"{self.parent.name} has a table as its prior within each count, and not weights. "
-                "Give it again with --configuration-prior."
-            )
-        if len(within) and not (self._keep_weights or self._files):
-            note(
-                "doubt",
-                f"{self.parent.name} has unequal priors within each count, and the new prior has "
-                "equal ones. --keep-weights would carry its weights over.",
-            )
+    def recorded(self) -> str:
+        """As `ImportOptions.recorded`."""
+        dropped = {"drop_weights": True} if self._drop_weights else {}
+        return json.dumps(json.loads(self.options.recorded()) | dropped, sort_keys=True)
 
-    def read(self, content: ResultTables) -> Read:
-        """`content` is from `load_parent`."""
-        options, labels = self.options, self._labels
-        listed = bool(options.configuration_prior)
-        weights = self._weights(content)
-        batch = concatenate(
-            Reweighting(self.parent.name, content, options.prior, weights, listed).batches()
+    def read(self, tables: ResultTables) -> Read:
+        """`tables` are from `load_parent`."""
+        reweighting = Reweighting(
+            self.parent.name,
+            tables,
+            self.options.prior,
+            self._weights(tables),
+            listed_prior="configuration_prior" in self._sources,
+            keep_table=self._keeps_within_count,
         )
-        checksums = [file.sha256 for file in self._files]
-        signed = json.dumps([self.parent.id, options.recorded(), checksums, self._keep_weights])
-        digests = [
-            hashlib.sha256(f"{signed}{own}".encode()).hexdigest()
-            for own in content.result["id"].to_pylist()
-        ]
+        batch = concatenate(reweighting.batches())
+        digests = [self._digest(result) for result in tables.result.to_pylist()]
         results = with_columns(batch.results, source_digest=pa.array(digests))
-        return Read(replace(batch, results=results, labels=labels), FORMAT, self._files)
+        batch = replace(batch, results=results, labels=self._labels)
+        return Read(batch, FORMAT, tuple(self._files.values()))
+
+    def _digest(self, result: dict[str, Any]) -> str:
+        """Of what the new result follows from. It holds no id, so it is the same in every registry."""
+        parent = [result[name] for name in ("locus", "trait", "source_digest", "candidate_digest")]
+        parent += [self.parent.analysis, round(result["pip_sum"] or 0, COMPARED_DIGITS)]
+        checksums = {role: file.sha256 for role, file in self._files.items()}
+        prior = [self.options.prior, checksums, self._drop_weights]
+        return hashlib.sha256(json.dumps([parent, prior]).encode()).hexdigest()
 
     @cached_property
     def _labels(self) -> Labels:
@@ -101,15 +111,27 @@ class NewPrior:
 
     @cached_property
     def _given_weights(self) -> SideTable | None:
-        path = self.options.side_files().get("weights")
-        return SideTable(str(path), read_weights(path)) if path else None
+        source = self._sources.get("weights")
+        return SideTable(str(source), read_weights(source)) if source else None
 
-    def _weights(self, content: ResultTables) -> Floats | None:
-        rows = content.candidate
+    def _weights(self, tables: ResultTables) -> Floats | None:
+        rows = tables.candidate
+        owner = tables.result_rows(integers(rows["result_id"]))
         if self._given_weights:
-            loci = content.result["locus"].take(content.result_rows(integers(rows["result_id"])))
-            return candidate_weights(rows, loci, self._given_weights)
+            return candidate_weights(rows, tables.result["locus"].take(owner), self._given_weights)
         old = floats(rows["weight"])
-        if self._keep_weights and not np.isnan(old).all():
-            return np.nan_to_num(old, nan=1)
-        return None
+        if not self._keeps_within_count or np.isnan(old).all():
+            return None
+        return np.where(np.isin(owner, owner[np.isnan(old)]), np.nan, old)
+
+
+def note_unlisted_mass(parent: Version, results: pa.Table) -> None:
+    unlisted = np.nan_to_num(1 - floats(results["configuration_mass"]))
+    if (short := unlisted > SUM_FLAG_TOLERANCE).any():
+        note(
+            "unlisted_mass",
+            f"The configurations of {parent.name} leave out up to {unlisted.max():.2g} of the "
+            f"posterior, at {short.sum():,} of {len(short):,} loci. A re-weighting is normalised "
+            "over those that are listed, so its probabilities rise even under the same prior.",
+            parent.name,
+        )

@@ -8,10 +8,11 @@ from registry.arrays import floats, integers, with_columns
 from registry.errors import RegistryError
 from registry.ingest.options import ImportOptions
 from registry.ingest.staging import Staged, Staging
-from registry.model.choices import File
-from registry.queries.posteriors.counts import content_counts
+from registry.phrases import option
+from registry.queries.posteriors.counts import counts_of_lists
 from registry.queries.posteriors.joint_results import some_results
-from registry.queries.posteriors.reweighted import NewPrior, load_parent
+from registry.queries.posteriors.reweighted import NewPrior, load_parent, note_unlisted_mass
+from registry.readers.files.source import TableInput
 from registry.services.answers import Selection, service
 from registry.services.curation.importing import submit
 from registry.store.loading import in_portions
@@ -26,19 +27,20 @@ def reweight(
     prior: str | None = None,
     as_: str | None = None,
     *,
-    weights: File | None = None,
-    configuration_prior: File | None = None,
+    weights: TableInput | None = None,
+    configuration_prior: TableInput | None = None,
     keep_weights: bool = False,
+    drop_weights: bool = False,
     replace: bool = False,
 ) -> pa.Table:
     """Store an analysis's results under another prior, as the new analysis `as_`.
 
-    Without `prior`, each locus keeps its prior on the count. `fraction_visited` gives, for each
-    count that the prior allows, the least share of its configurations that a locus lists.
+    The level of the prior that is not given is kept. `fraction_visited` gives, for each count
+    that the prior allows, the least share of its configurations that a locus lists.
     """
     require_writable(selection.db)
     if not as_:
-        raise RegistryError("Name the new analysis with --as (in Python, as_).")
+        raise RegistryError(f"Name the new analysis with {option('as_')}.")
     options = ImportOptions(
         as_, prior=prior, weights=weights, configuration_prior=configuration_prior, replace=replace
     )
@@ -47,15 +49,15 @@ def reweight(
         with selection.opened() as scope:
             parent, results = some_results(scope, analysis)
             if as_ == parent.analysis:
-                raise RegistryError(f"{as_} stays as it is. Give --as another name.")
-            new = NewPrior(parent, options, keep_weights)
-            new.check(results)
+                raise RegistryError(f"{as_} stays as it is. Give {option('as_')} another name.")
+            new = NewPrior(parent, options, keep_weights, drop_weights)
+            note_unlisted_mass(parent, results)
             portions = in_portions(results, "Re-weighting")
             staging.add(
                 (new.read(load_parent(scope.database, ids)) for ids in portions), new.options, {}
             )
         (staged,) = staging.analyses()
-        staged.parent_id = parent.id
+        staged.parent_id, staged.settings = parent.id, {new.recorded(): None}
         stored, checked = submit(selection.db, [staged]), staged.results()
         approximate = pc.any(pc.match_substring(checked["flags"], "approximate"), min_count=0)
         return with_columns(
@@ -69,9 +71,9 @@ def reweight(
 
 def _fractions_visited(staged: Staged) -> str | None:
     least: dict[int, float] = {}
-    for content in staged.contents():
-        if len(content.configuration):
-            rows = content_counts(content)
+    for tables in staged.contents():
+        if len(tables.configuration):
+            rows = counts_of_lists(tables)
             rows = rows.filter(pc.greater(rows["prior"], 0))
             k, visited = integers(rows["k"]), floats(rows["fraction_visited"])
             for count in np.unique(k).tolist():
