@@ -31,15 +31,24 @@ from registry.maths.count_priors import ONE_CAUSAL, count_spec, known_log_counts
 from registry.maths.evidence import LN10, Evidence, evidence_of, reweighted_signals
 from registry.maths.odds import ratio
 from registry.maths.posteriors import Posteriors
-from registry.model.identity import Kind, rsids
+from registry.model.catalogue import VARIANT_STATISTICS, names_of
+from registry.model.identity import rsids
 from registry.model.records import WEIGHTED_PIPS, Batch
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT, ResultTables
 from registry.phrases import option
 from registry.thresholds import LEVEL_TOLERANCE, MIN_PURITY
 
 # Flags that are about the variants, and so outlast the posterior.
-_LASTING_FLAGS = ("dummy_coordinates", "many_unmatched")
-_COPIED = ("chrom", "pos", "ref", "alt", "z", "beta", "se", "frequency", "log_bf")
+_LASTING_FLAGS = ("dummy_coordinates", "many_unmatched", "few_sumstats")
+_COPIED = (
+    "chrom",
+    "pos",
+    "ref",
+    "alt",
+    "unordered_alleles",
+    "variant_key",
+    *names_of(VARIANT_STATISTICS),
+)
 _ASSUMED_EQUAL = (
     "records neither Bayes factors nor prior weights for some signals, so their old weights "
     f"were taken to be equal. If they were not, import it again with {option('weights')}."
@@ -98,6 +107,8 @@ class Reweighting:
         return {
             **{key: result[key] for key in ("locus", "trait", "candidates", "members_only")},
             "file": self.parent,
+            "pip_counts_discarded": result["pip_counts_discarded"],
+            "row_numbers": "row_numbers" in (result["flags"] or ""),
             "prior": self.spec or count_spec(result),
             "status": "not_converged" if result["status"] == "not_converged" else None,
             "flags": ",".join([*lasting, *flags]) or None,
@@ -283,12 +294,10 @@ def _check_evaluated(sizes: Integers, new: Floats, old_logs: Floats | None) -> N
 
 def _variants(tables: ResultTables, weights: Floats | None) -> pa.Table:
     rows = tables.candidate
-    kind = integers(rows["kind"])
     return with_columns(
         rows.select(_COPIED),
         id=rows["as_written"],
         rsid=rsids(rows["rs"]),
-        unordered_alleles=kind == Kind.UNORDERED_INDEL,
         **({} if weights is None else {"weight": nullable(weights)}),
     )
 

@@ -229,6 +229,7 @@ def summarised(sets: Sets, level: float) -> Sets:
     summary = with_columns(
         heads,
         level=nullable(np.where(reported, floats(column(heads, "level")), level)),
+        derived=booleans(column(heads, "derived", pa.bool_())),
         size=size.astype(np.int32),
         coverage=nullable(np.where(ranked, np.minimum(mass, 1), floats(column(heads, "coverage")))),
         reached=nullable(reached, pa.bool_()),

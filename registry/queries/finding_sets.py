@@ -125,7 +125,7 @@ def chosen_signals(results: pa.Table, request: SetRequest) -> Expression:
     """For a row of `signal`: it is one of these results' signals that the request asks for."""
     own: Expression = signal.c.is_default
     if request.all_signals:
-        own = sa.or_(own, ~_is_derived(signal))
+        own = sa.or_(own, ~signal.c.derived)
     if request.count is not None:
         count = signal.c.causal_count
         own = sa.or_(sa.and_(count.is_(None), own), count == request.count)
@@ -140,7 +140,7 @@ def chosen_sets(results: pa.Table, request: SetRequest) -> Expression:
     as_stored = booleans(pc.equal(targets, results["default_target"])) & ~as_reported
     as_stored |= _asked_for_derived(results, request)
     is_reported = stored_set.c.target == "reported"
-    own = sa.and_(~is_reported, sa.or_(stored_set.c.is_default, ~_is_derived(stored_set)))
+    own = sa.and_(~is_reported, sa.or_(stored_set.c.is_default, ~stored_set.c.derived))
     return sa.or_(
         sa.and_(of_results(stored_set, ids[as_reported]), is_reported),
         _own_or_derived(stored_set, results.filter(as_stored), request, own),
@@ -153,7 +153,7 @@ def _own_or_derived(
     ids, derived = integers(results["id"]), _asked_for_derived(results, request)
     return sa.or_(
         sa.and_(of_results(table, ids[~derived]), own),
-        sa.and_(of_results(table, ids[derived]), _is_derived(table)),
+        sa.and_(of_results(table, ids[derived]), table.c.derived),
     )
 
 
@@ -163,10 +163,6 @@ def _asked_for_derived(results: pa.Table, request: SetRequest) -> Booleans:
     if request.target == "signal":
         asked |= ~_default_is(results, "signal")
     return asked & has_derived_signals(results) if asked.any() else asked
-
-
-def _is_derived(table: sa.Table) -> Expression:
-    return sa.func.coalesce(table.c.derived, sa.false(), type_=sa.Boolean)
 
 
 def _default_is(results: pa.Table, *targets: str) -> Booleans:
@@ -206,8 +202,7 @@ def find_sets(
         tables = load_results(database, ids)
         found = joint_sets(tables, np.arange(len(ids)), request.target or "any", level)
         parts.append(summarised(found, level))
-    found = combined([NO_SETS, *parts])
-    return Sets(with_columns(found.sets, derived=booleans(found.sets["derived"])), found.members)
+    return combined([NO_SETS, *parts])
 
 
 def _single_as_any(database: Database, results: pa.Table, level: float, members: bool) -> Sets:

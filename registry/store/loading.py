@@ -13,21 +13,25 @@ from registry.store.database import Database
 from registry.store.expressions import Expression, of_results, result_of
 from registry.store.schema import candidate, metadata, result, signal, signal_probability
 
+_POSTERIOR_TABLES = (
+    *("result", "candidate", "alias", "signal", "signal_probability"),
+    *("configuration", "configuration_member"),
+)
 _ROWS_PER_LOAD = 2_000_000
 # What a configuration list is taken to hold, in sizing a load.
 _ROWS_PER_LIST = 100_000
 
 
 def load_table(database: Database, name: str, ids: Integers, *conditions: Expression) -> pa.Table:
-    """The rows of a content table that belong to these results, in order."""
+    """The rows of a table that belong to these results, in order."""
     table = metadata.tables[name]
     rows = database.table(sa.select(table).where(of_results(table, ids), *conditions))
     return sorted_by(rows, OWNERS[name][0], *ROW_ORDER[name])
 
 
 def load_results(database: Database, ids: Integers, level: float | None = None) -> ResultTables:
-    """Results without their stored sets. Given a `level`, only the candidates that a signal's
-    set at that level could hold are loaded, which is often a small part."""
+    """Results without their stored sets and per-ancestry values. Given a `level`, only the
+    candidates that a signal's set at that level could hold are loaded: often a small part."""
     narrowed: dict[str, list[Expression]] = {}
     if level is not None:
         wanted = _possible_members(ids, level)
@@ -39,9 +43,11 @@ def load_results(database: Database, ids: Integers, level: float | None = None) 
                 ).in_(wanted)
             ],
         }
-    names = [name for name in OWNERS if name not in ("stored_set", "set_member")]
     return ResultTables(
-        **{name: load_table(database, name, ids, *narrowed.get(name, [])) for name in names}
+        **{
+            name: load_table(database, name, ids, *narrowed.get(name, []))
+            for name in _POSTERIOR_TABLES
+        }
     )
 
 

@@ -56,7 +56,8 @@ class NewPrior:
         within = f"{option('weights')}, {option('configuration_prior')}"
         if not (options.prior or self._sources or drop_weights):
             raise RegistryError(
-                f"Give the new prior: {option('prior')}, {within} or {option('drop_weights', True)}."
+                f"Give the new prior: {option('prior')}, {within} "
+                f"or {option('drop_weights', True)}."
             )
         if len(self._sources) + keep_weights + drop_weights > 1:
             raise RegistryError(
@@ -94,7 +95,7 @@ class NewPrior:
         return Read(batch, FORMAT, tuple(self._files.values()))
 
     def _digest(self, result: dict[str, Any]) -> str:
-        """Of what the new result follows from. It holds no id, so it is the same in every registry."""
+        """Of what the new result follows from. With no id, it is alike in all registries."""
         parent = [result[name] for name in ("locus", "trait", "source_digest", "candidate_digest")]
         parent += [self.parent.analysis, round(result["pip_sum"] or 0, COMPARED_DIGITS)]
         checksums = {role: file.sha256 for role, file in self._files.items()}

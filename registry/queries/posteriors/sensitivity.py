@@ -120,6 +120,6 @@ def _sets(tables: ResultTables, request: SetRequest) -> pa.Table:
     return with_columns(
         found.sets.select(_OF_SETS),
         members=listed(found.members["variant"], found.offsets),
-        derived=booleans(found.sets["derived"]),
+        derived=found.sets["derived"],
         flags=set_flags(found.sets),
     )
