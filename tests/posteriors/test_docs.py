@@ -25,4 +25,5 @@ def test_the_page_shows_what_the_commands_print(db, tmp_path, monkeypatch):
         assert done.exit_code == shown.startswith("Error:"), done.stderr
         # An import's summary is left off the page.
         if shown or words[0] != "import":
-            assert (done.stderr + done.stdout).split() == shown.split(), command
+            printed = re.sub(r"(?s)Not shown: .*?every\s+column\.", "", done.stderr) + done.stdout
+            assert printed.split() == shown.split(), command

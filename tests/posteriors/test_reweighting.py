@@ -5,8 +5,8 @@ import pytest
 from pytest import approx
 
 from registry.errors import RegistryError, RegistryWarning
-from tests.helpers import pip_table, signal_table
-from tests.posteriors.asking import BAYES_FACTORS, DENSE, SPARSE, by, listing
+from tests.helpers import cli, pip_table, signal_table
+from tests.posteriors.asking import BAYES_FACTORS, DENSE, SPARSE, User, by, listing
 
 WEIGHTS = {"A": 1, "B": 2, "C": 3, "D": 4}
 
@@ -33,17 +33,42 @@ def test_without_the_null_only_ratios_of_bayes_factors_are_known(local):
     assert local.pip("back") == approx(local.pip("x"))
 
 
-def test_weights_are_dropped_or_kept_in_the_open(mixed, factors):
+def test_weights_are_kept_unless_they_are_dropped(mixed, factors):
     weights = mixed.weights(WEIGHTS)
     mixed.store("x", factors, prior=SPARSE)
     mixed.store("direct", factors, prior=DENSE, weights=weights)
     mixed.reweight("x", weights=weights, as_="weighted")
     assert mixed.analyses("weighted")[0]["prior"] == SPARSE
     assert mixed.odds("weighted", "C,D", "A,B")[0]["prior_odds"] == approx(6)
-    mixed.reweight("weighted", prior=DENSE, keep_weights=True, as_="kept")
+    mixed.reweight("weighted", prior=DENSE, as_="kept")
     assert mixed.pip("kept") == approx(mixed.pip("direct"))
-    mixed.reweight("weighted", prior=SPARSE, as_="dropped")
+    assert by(mixed.sensitivity("weighted", DENSE), "variant", "pip") == approx(mixed.pip("direct"))
+    (again,) = mixed.reweight("weighted", prior=DENSE, keep_weights=True, as_="kept")
+    assert again["action"] == "unchanged"
+    mixed.reweight("weighted", drop_weights=True, as_="dropped")
     assert mixed.pip("dropped") == approx(mixed.pip("x"))
+
+
+def test_side_tables_may_be_data_frames(local, factors):
+    local.store("x", factors, prior=SPARSE)
+    weights = pd.DataFrame({"variant": list(WEIGHTS), "weight": WEIGHTS.values()})
+    local.reweight("x", weights=weights, as_="y")
+    assert local.odds("y", "C,D", "A,B")[0]["prior_odds"] == approx(6)
+    table = listing({"A": 0.5, "B": 0.5})
+    rows = local.sensitivity("x", "fixed:k=1", configuration_prior=table)
+    assert by(rows, "variant", "pip") == approx({"A": 2 / 3, "B": 1 / 3, "C": 0, "D": 0})
+
+
+def test_a_repeat_is_recognised_after_a_copy(local, factors, tmp_path):
+    local.store("first", factors, prior=DENSE)
+    local.store("x", factors, prior=SPARSE)
+    local.reweight("x", prior=DENSE, as_="y")
+    other = User(str(tmp_path / "other.duckdb"), tmp_path, "cli")
+    other.store("unrelated", pip_table([1]), model="single")
+    assert cli("copy", local.db, other.db).exit_code == 0
+    assert other.reweight("x", prior=DENSE, as_="y")[0]["action"] == "unchanged"
+    with pytest.raises(RegistryError, match="already holds"):
+        other.reweight("first", prior=DENSE, as_="y")
 
 
 def test_an_explicit_table_within_each_count(local, factors):
@@ -54,11 +79,29 @@ def test_an_explicit_table_within_each_count(local, factors):
     assert made["approximate"] is False
     total = 0.3 + 0.5 * 17 / 3 + 0.2 * (30 + 0.5)
     assert local.pip("y")["A"] == approx((0.5 * 10 / 3 + 0.2 * 30) / total)
-    with pytest.warns(RegistryWarning, match="unequal priors"):
-        local.reweight("y", prior=SPARSE, as_="back")
+    local.reweight("y", drop_weights=True, as_="back")
     assert local.pip("back") == approx(local.pip("x"))
-    with pytest.raises(RegistryError, match="not weights"):
-        local.reweight("y", prior=DENSE, keep_weights=True, as_="z")
+    local.reweight("y", prior=DENSE, as_="kept")
+    local.reweight("x", prior=DENSE, configuration_prior=table, as_="direct")
+    assert local.pip("kept") == approx(local.pip("direct"))
+    stored = "select within_count, prior from loci where analysis = '{}'"
+    assert local.sql(stored.format("kept")) == local.sql(stored.format("direct"))
+
+
+@pytest.mark.parametrize(("prior", "rows"), [("fixed:k=1", 10), (SPARSE, 9)])
+def test_a_table_that_cannot_be_recovered_is_asked_for(local, factors, prior, rows):
+    table = listing({"A": 0.5, "B": 0.5, "A,B": 0.75, "C,D": 0.25})
+    local.store("x", factors[:rows], prior=prior, configuration_prior=table)
+    with pytest.raises(RegistryError, match="size 2 does not follow.*drop_weights"):
+        local.reweight("x", prior=DENSE, as_="y")
+    local.reweight("x", prior="uniform:min=0,max=1", as_="y")
+    assert local.pip("y") == approx({"A": 5 / 8.5, "B": 2.5 / 8.5, "C": 0, "D": 0})
+
+
+def test_mass_that_is_not_listed_is_pointed_out(local):
+    local.store("x", listing({"A": 0.6, "B": 0.3}), prior="fixed:k=1")
+    with pytest.warns(RegistryWarning, match="leave out up to 0.1 "):
+        local.sensitivity("x", "fixed:k=1")
 
 
 def test_a_list_with_gaps_is_approximate(mixed, factors):
@@ -76,7 +119,9 @@ def test_a_single_causal_result_by_weights(mixed):
     assert made["approximate"] is False
     assert mixed.pip("y") == approx({"A": 5 / 17, "B": 6 / 17, "C": 6 / 17})
     assert mixed.sets("y")[0]["target"] == "single"
-    mixed.reweight("y", prior="fixed:k=1", as_="back")
+    mixed.reweight("y", prior="fixed:k=1", as_="same")
+    assert mixed.pip("same") == approx(mixed.pip("y"))
+    mixed.reweight("y", drop_weights=True, as_="back")
     assert mixed.pip("back") == approx(mixed.pip("x"))
 
 

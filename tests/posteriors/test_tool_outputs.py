@@ -85,6 +85,16 @@ def test_lists(tools, name, listed, mass, size, best, variant, pip, clusters):
         assert [one["size"] for one in members] == clusters
 
 
+@pytest.mark.parametrize("name", ["apoe", "il23r", "bst1"])
+def test_derived_signals_give_the_sets_of_finemap(tools, name):
+    derived = [row for row in tools.sets(name, target="signal") if row["reached"]]
+    assert sorted(sorted(row["members"]) for row in derived) == sorted(
+        sorted(row["members"]) for row in tools.sets(name)
+    )
+    for row in derived:
+        assert row["coverage"] == approx(tools.coverage(name, row["members"])[0]["p_any"])
+
+
 def test_apoe_sets(tools, shell):
     for user in (tools, shell):
         for level, size, coverage in [(0.95, 7, 0.96331), (0.99, 13, 0.990302)]:
@@ -161,13 +171,13 @@ def test_its_own_prior_gives_a_list_back_normalised(tools, name):
     )
     assert {key: after[key] * mass for key in before} == approx(before, abs=4e-4)
     rows = tools.compare(name, f"{name}_again")
-    assert [(row["target_a"], row["target_b"]) for row in rows] == [("any", "any")]
-    assert rows[0]["size_a"] == rows[0]["size_b"]
+    assert {(row["target_a"], row["target_b"]) for row in rows} == {("signal", "signal")}
+    assert [row["size_a"] for row in rows] == [row["size_b"] for row in rows]
 
 
 def test_against_susie_at_apoe(tools):
     (row,) = tools.compare("finemap_inf", "susie_inf")
-    assert (row["target_a"], row["target_b"], row["candidates_shared"]) == ("any", "any", 2597)
+    assert (row["target_a"], row["size_a"], row["candidates_shared"]) == ("signal", 9, 2597)
     assert "19:45411941:T:C" in row["shared"]
     (row,) = tools.compare("apoe", "susie_inf")
     assert (row["size_a"], row["size_b"], row["match"]) == (7, 8, "matched")
