@@ -46,7 +46,6 @@ _COPIED = (
     "ref",
     "alt",
     "unordered_alleles",
-    "variant_key",
     *names_of(VARIANT_STATISTICS),
 )
 _ASSUMED_EQUAL = (
@@ -122,7 +121,8 @@ class Reweighting:
             rows = _configurations(evidence, head["prior"], result["candidates"], keep_table)
         except RegistryError as error:
             raise self._refusal(result["locus"], error.message) from None
-        head["within_count"] = result["within_count"] if keep_table else None
+        if keep_table:
+            head["within_count"] = result["within_count"]
         head |= {"pip_from": "configurations", "offset_bf": not evidence.against_null}
         return [head], {"configurations": rows}
 

@@ -92,7 +92,7 @@ def test_an_explicit_table_within_each_count(local, factors):
 def test_a_table_that_cannot_be_recovered_is_asked_for(local, factors, prior, rows):
     table = listing({"A": 0.5, "B": 0.5, "A,B": 0.75, "C,D": 0.25})
     local.store("x", factors[:rows], prior=prior, configuration_prior=table)
-    with pytest.raises(RegistryError, match="size 2 does not follow.*drop_weights"):
+    with pytest.raises(RegistryError, match=r"size 2 does not follow.*drop_weights"):
         local.reweight("x", prior=DENSE, as_="y")
     local.reweight("x", prior="uniform:min=0,max=1", as_="y")
     assert local.pip("y") == approx({"A": 5 / 8.5, "B": 2.5 / 8.5, "C": 0, "D": 0})
