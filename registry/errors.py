@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from registry.phrases import Spelling, command, in_python, parameters_in, spelled
@@ -74,3 +74,9 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     by_folded = {other.casefold(): other for other in known}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
     return f" Did you mean '{by_folded[nearest[0]]}'?" if nearest else ""
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """A list for a message: "a, b, c and 12 more"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

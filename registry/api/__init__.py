@@ -41,6 +41,10 @@ class Registry(
         ancestry: Only analyses of this ancestry: "EUR", or "EUR,AFR" for a joint fit.
         trait, study, method: Only results with this label.
         genes: A BED or GTF file. The rows gain `gene` and `gene_distance`.
+
+    Those that use PIPs also take `pip`: "tool" for the tool's own, or "kept" for the PIP over its
+    kept signals only. By default they use "kept" if a tool counts effects that it discarded, or
+    if the tools define their PIPs differently. A warning says when that changes the answer.
     """
 
     def __init__(self, db: Location | None = None) -> None:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from registry.api.frames import Methods, frame
-from registry.model.choices import File, Names, Target
+from registry.model.choices import File, Names, PipKind, Target
 from registry.services.answers import Selection
 from registry.services.listing import analyses, loci, pips, sets, variant
 from registry.thresholds import DEFAULT_LEVEL
@@ -21,11 +21,17 @@ class ListingMethods(Methods):
         method: Names | None = None,
         genes: File | None = None,
     ) -> pd.DataFrame:
-        """The analyses with their labels, and their numbers of loci and of listed variants.
+        """List the analyses and their labels.
 
         Args:
-            names: Analyses; all of them if none is named.
+            names: The analyses; all of them if none is named.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each analysis: `analysis`, `version`, its labels (`ancestry`, `method`,
+            `model`, `prior`, `study`, `trait`, `sample_size`, `build`, `method_version`,
+            `ld_reference`, `includes`), the `parent` that it was re-weighted from, `stored_by`,
+            `stored_at`, and its numbers of `loci` and listed `variants`.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(analyses(selection, *names))
@@ -33,6 +39,7 @@ class ListingMethods(Methods):
     def loci(
         self,
         *analyses: Names,
+        pip: PipKind | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -41,20 +48,28 @@ class ListingMethods(Methods):
         method: Names | None = None,
         genes: File | None = None,
     ) -> pd.DataFrame:
-        """A row for each analysis at each locus. `sets` counts its usable default 95% sets.
+        """List each analysis's loci, with their status and quality flags.
 
         Args:
-            analyses: Analyses; all of them if none is named.
+            analyses: The analyses; all of them if none is named.
+            pip: Which PIPs to add up. See `Registry`.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each `analysis`, `locus` and `trait`: `chrom`, `start_pos`, `end_pos`,
+            `status`, the numbers of `candidates` analysed and of variants `listed`, `members_only`,
+            the number of usable 95% `sets`, their `default_target`, `pip_sum`, the `pip_kind` that
+            it adds up, the tool's `pip_definition`, `prior` and `flags`.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
-        return frame(loci(selection, *analyses))
+        return frame(loci(selection, *analyses, pip=pip))
 
     def pips(
         self,
         analysis: str,
         *,
         min_pip: float = 0.0,
+        pip: PipKind | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -63,15 +78,22 @@ class ListingMethods(Methods):
         method: Names | None = None,
         genes: File | None = None,
     ) -> pd.DataFrame:
-        """Each variant's PIP as its tool gave it, in order of locus and position.
+        """List an analysis's posterior inclusion probabilities, by locus and position.
 
         Args:
-            analysis: An analysis: NAME, or NAME@2 for an earlier version.
-            min_pip: Leave out variants under this.
+            analysis: The analysis: NAME, or NAME@2 for an earlier version.
+            min_pip: Leave out variants whose PIP is below this.
+            pip: Which PIP `min_pip` is applied to. See `Registry`.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each `analysis`, `locus`, `trait` and `variant`: `rsid`, the tool's own `pip`,
+            `pip_kept` over its kept signals only, `chrom`, `pos`, `ref`, `alt`, `effect_allele`,
+            `z`, `beta`, `se`, `neg_log10_p`, `frequency` and `log_bf` (natural log). Alleles are
+            empty where the files do not say which is which.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
-        return frame(pips(selection, analysis, min_pip=min_pip))
+        return frame(pips(selection, analysis, min_pip=min_pip, pip=pip))
 
     def sets(
         self,
@@ -90,20 +112,26 @@ class ListingMethods(Methods):
         method: Names | None = None,
         genes: File | None = None,
     ) -> pd.DataFrame:
-        """Credible sets of the named analyses, or of all. With `members`, a row per member.
-
-        `coverage` is the probability that was reached of the event that `target` names.
-        `expected_causal` is the members' PIP sum, and is not a coverage.
+        """Give credible sets, each with its target and the coverage that it reached.
 
         Args:
-            analyses: Analyses; all of them if none is named.
+            analyses: The analyses; all of them if none is named.
             level: The probability that a set must reach.
-            target: The event that coverage is the probability of.
-            members: A row per member.
-            include_ties: Add variants tied with the last member.
-            all_signals: Also effects that the tool discarded.
-            count: FINEMAP's sets for this causal count.
+            target: The kind of set, named for the event whose probability is its coverage.
+                By default, each result's own kind.
+            members: Give a row for each member.
+            include_ties: Add variants that tie with the last member.
+            all_signals: Include effects that the tool discarded.
+            count: Give FINEMAP's sets for this number of causal variants.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each set: `analysis`, `ancestry`, `locus`, `trait`, `signal`, `target`,
+            `level`, `size`, `coverage`, `reached`, `expected_causal` (the members' PIP sum, which
+            is not a coverage), `p_any` and its `basis`, `minimal`, `lead`, `span_bp`,
+            `ties_left_out`, `purity`, `causal_count`, `flags` and the list of `members`.
+            A member's row has its `rank`, `variant`, `pos`, `probability` within the signal, and
+            the tool's own `pip`.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(
@@ -121,9 +149,10 @@ class ListingMethods(Methods):
 
     def variant(
         self,
-        id: str,
+        id: Names,
         *,
         level: float = DEFAULT_LEVEL,
+        pip: PipKind | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -132,13 +161,21 @@ class ListingMethods(Methods):
         method: Names | None = None,
         genes: File | None = None,
     ) -> pd.DataFrame:
-        """A row for each result that lists the variant and each set that holds it, and a row for
-        each result that spans it without listing it. `id` is an rsID, coordinates or any other ID.
+        """Show variants in every analysis, with the sets that hold them.
 
         Args:
-            id: An rsID, coordinates or any other ID.
+            id: An rsID, coordinates or any other ID, or a list of them. Those of a list that no
+                analysis has are named in a warning.
             level: The probability that a set must reach.
+            pip: Which PIP to give. See `Registry`.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each result that lists or spans a variant, and for each set that holds it:
+            `analysis`, `ancestry`, `locus`, `trait`, `variant`, `rsid`, `status`, `pip`,
+            `pip_kind`, `odds`, `in_set`, `target`, `signal`, `set_size`, `rank`, `probability`,
+            `ref`, `alt`, `effect_allele`, `z`, `beta`, `se`, `neg_log10_p`, `frequency`, `log_bf`,
+            `build`, the ID `as_written` in the file, and the ID that was `asked` for.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
-        return frame(variant(selection, id, level=level))
+        return frame(variant(selection, id, level=level, pip=pip))

@@ -17,7 +17,7 @@ from typer.core import TyperGroup
 
 from registry.cli.console import Console
 from registry.cli.options import OUTPUT, SELECTION, STORAGE
-from registry.errors import without_passwords
+from registry.errors import some_of, without_passwords
 from registry.inputs import check_input
 from registry.model.choices import TableFormat
 from registry.version import software_version
@@ -163,9 +163,7 @@ class Call:
 
 
 def _not_shown(columns: list[str]) -> str:
-    more = len(columns) - _MOST_NAMED_COLUMNS
-    names = ", ".join(columns[:_MOST_NAMED_COLUMNS]) + (f" and {more} more" if more > 0 else "")
-    return f"Not shown: {names}. --format tsv gives every column."
+    return f"Not shown: {some_of(columns, _MOST_NAMED_COLUMNS)}. --format tsv gives every column."
 
 
 def command(

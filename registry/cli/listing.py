@@ -12,6 +12,7 @@ from registry.cli.options import (
     IncludeTies,
     Level,
     MinPip,
+    Pip,
     SetTarget,
 )
 from registry.thresholds import DEFAULT_LEVEL
@@ -34,23 +35,28 @@ def analyses(call: Call, names: Analyses = None) -> Any:
     brief="analysis locus trait status candidates sets flags | chrom start_pos end_pos",
     selection=True,
 )
-def loci(call: Call, analyses: Analyses = None) -> Any:
+def loci(call: Call, analyses: Analyses = None, pip: Pip = None) -> Any:
     """List each analysis's loci, with their status and quality flags."""
     from registry.services.listing import loci
 
-    return loci(call.selection, analyses or [])
+    return loci(call.selection, analyses or [], pip=pip)
 
 
 @command(
     "registry pips eur --locus locus02 --min-pip 0.1",
-    brief="analysis locus trait variant rsid? pip gene gene_distance | z frequency",
+    brief="analysis locus trait variant rsid? pip pip_kept gene gene_distance "
+    "| effect_allele z frequency",
     selection=True,
 )
-def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0) -> Any:
-    """List an analysis's posterior inclusion probabilities."""
+def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0, pip: Pip = None) -> Any:
+    """List an analysis's posterior inclusion probabilities.
+
+    pip is the tool's own, and pip_kept counts its kept signals only. --pip chooses which of them
+    --min-pip is applied to.
+    """
     from registry.services.listing import pips
 
-    return pips(call.selection, analysis, min_pip=min_pip)
+    return pips(call.selection, analysis, min_pip=min_pip, pip=pip)
 
 
 @command(
@@ -64,10 +70,12 @@ def sets(
     analyses: Analyses = None,
     level: Level = DEFAULT_LEVEL,
     target: SetTarget = None,
-    members: Annotated[bool, Option("--members", help="A row per member.")] = False,
+    members: Annotated[bool, Option("--members", help="Give a row for each member.")] = False,
     include_ties: IncludeTies = False,
     all_signals: AllSignals = False,
-    count: Annotated[int | None, Option(help="FINEMAP's sets for this causal count.")] = None,
+    count: Annotated[
+        int | None, Option(help="Give FINEMAP's sets for this number of causal variants.")
+    ] = None,
 ) -> Any:
     """Give credible sets, each with its target and the coverage that it reached."""
     from registry.services.listing import sets
@@ -86,16 +94,17 @@ def sets(
 
 @command(
     "registry variant chr2_9972821_T_C",
-    brief="analysis locus trait variant status pip in_set signal set_size "
+    brief="analysis locus trait variant status pip pip_kind? in_set signal set_size "
     "gene gene_distance | rsid ancestry odds",
     selection=True,
 )
 def variant(
     call: Call,
-    id: Annotated[str, Argument(help="An rsID, coordinates or any other ID.")],
+    id: Annotated[list[str], Argument(help="Variants: rsIDs, coordinates or any other IDs.")],
     level: Level = DEFAULT_LEVEL,
+    pip: Pip = None,
 ) -> Any:
-    """Show one variant in every analysis, with its sets."""
+    """Show variants in every analysis, with the sets that hold them."""
     from registry.services.listing import variant
 
-    return variant(call.selection, id, level=level)
+    return variant(call.selection, id, level=level, pip=pip)

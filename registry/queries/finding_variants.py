@@ -10,18 +10,27 @@ import sqlalchemy as sa
 
 from registry.arrays import Integers, integers, sorted_by
 from registry.errors import NotFoundError
+from registry.model.catalogue import VARIANT_VALUES, names_of
 from registry.model.identity import COMPLEMENT, WEAK_KINDS, Kind, parse_ids
 from registry.notes import note
+from registry.phrases import command
 from registry.queries.links import variant_links
 from registry.queries.scope import Scope
 from registry.store.database import Database
-from registry.store.expressions import Expression, among, as_written, rsid, variant_name
+from registry.store.expressions import (
+    Expression,
+    among,
+    as_written,
+    known_allele,
+    rsid,
+    variant_name,
+)
 from registry.store.schema import alias, candidate, result
 from registry.store.versions import Version
 
 Row = dict[str, Any]
 
-STATISTICS = ("pip", "z", "beta", "se", "frequency")
+_VALUES = (*names_of(VARIANT_VALUES), "unordered_alleles")
 _IDENTITY = ("result_id", "ordinal", "variant_key", "kind", "chrom", "pos", "ref", "alt", "rs")
 
 
@@ -29,7 +38,7 @@ def find_variant(scope: Scope, versions: Sequence[Version], written: str) -> pa.
     """Rows of `candidate` in these versions. Aliases come from all versions in force."""
     written = written.strip()
     (asked,) = parse_ids(pa.array([written])).to_pylist()
-    uploads = [upload for one in versions for upload in one.uploads]
+    uploads = [upload for version in versions for upload in version.uploads]
     visible = sa.or_(
         among(result.c.upload_id, uploads), result.c.upload_id.in_(scope.uploads_in_force())
     )
@@ -56,16 +65,18 @@ def find_variant(scope: Scope, versions: Sequence[Version], written: str) -> pa.
         near = fetch(_at(seeds, candidate), among(candidate.c.rs, numbers), *by_text)
     resolved = _resolved(scope, near, numbers)
     same = np.isin(resolved, resolved[np.isin(integers(near["variant_key"]), keys)])
-    _warn_of_other_strand(asked, near.filter(~same))
+    _note_other_strand(asked, near.filter(~same))
     found = near.filter(same & np.isin(integers(near["upload_id"]), uploads))
     if not len(found):
         raise NotFoundError(
-            f"Only other analyses list the variant {written}. `registry variant` shows which."
+            f"Only other analyses list the variant {written}. "
+            f"{command('variant', written)} shows which."
         )
     return found
 
 
 def _ways_to(database: Database, asked: Row, by_label: Expression) -> list[Expression]:
+    """Conditions on `candidate`, each of which finds rows that may be the variant."""
     if asked["rs"]:
         further = sa.select(alias.c.result_id, alias.c.ordinal).where(alias.c.rs == asked["rs"])
         rows = database.rows(further)
@@ -77,13 +88,14 @@ def _ways_to(database: Database, asked: Row, by_label: Expression) -> list[Expre
 def _fetch(database: Database, visible: Expression, *conditions: Expression) -> pa.Table:
     """A union, since with OR an engine could use no index and skip no block."""
     rows = sa.select(
-        *(candidate.c[name] for name in (*_IDENTITY, *STATISTICS)),
+        *(candidate.c[name] for name in (*_IDENTITY, *_VALUES)),
+        *(known_allele(name).label(f"known_{name}") for name in ("ref", "alt")),
         result.c.upload_id,
         variant_name().label("variant"),
         rsid().label("rsid"),
         as_written().label("as_written"),
     ).join_from(candidate, result, result.c.id == candidate.c.result_id)
-    found = database.table(sa.union(*(rows.where(one, visible) for one in conditions)))
+    found = database.table(sa.union(*(rows.where(way, visible) for way in conditions)))
     return sorted_by(found, "result_id", "ordinal")
 
 
@@ -112,22 +124,22 @@ def _at(places: Sequence[Row], rows: sa.FromClause) -> Expression:
 
 def _fits(asked: Row, row: Row, near: pa.Table) -> bool:
     """Whether a row at the position asked for is the variant asked for."""
-    wanted, own = (asked["ref"], asked["alt"]), (row["ref"], row["alt"])
-    if asked["rs"] or not asked["ref"] or own == wanted:
+    wanted, stored = (asked["ref"], asked["alt"]), (row["ref"], row["alt"])
+    if asked["rs"] or not asked["ref"] or stored == wanted:
         return True
     if not row["ref"]:
         # A row without alleles is found through its link, unless no row has any.
         return bool(near["ref"].null_count == len(near))
-    either_order = len(own[0] + own[1]) == 2 or row["kind"] == Kind.UNORDERED_INDEL
-    return either_order and own == wanted[::-1]
+    either_order = len(stored[0] + stored[1]) == 2 or row["kind"] == Kind.UNORDERED_INDEL
+    return either_order and stored == wanted[::-1]
 
 
-def _warn_of_other_strand(asked: Row, others: pa.Table) -> None:
+def _note_other_strand(asked: Row, others: pa.Table) -> None:
     flipped = {allele.translate(COMPLEMENT) for allele in (asked["ref"] or "", asked["alt"] or "")}
     for row in others.to_pylist():
         if {row["ref"], row["alt"]} == flipped:
             note(
-                "doubt",
+                "strand_flip",
                 f"{row['variant']} is stored too. That may be a strand flip; it is not matched.",
             )
             return

@@ -9,13 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.model.choices import PipKind, checked_choice
+from registry.errors import some_of
+from registry.model.choices import PipKind
 from registry.notes import note
 from registry.phrases import option
 from registry.store.expressions import Expression
 from registry.store.schema import candidate
 
-_MOST_NAMES = 5
+_COLUMNS = ["analysis", "pip_definition", "pip_sum", "pip_kept_sum", "pip_counts_discarded"]
+_KEPT_SUM = pc.field("pip_kept_sum")
+_SAME_SUM = 1e-9
 
 
 @dataclass(frozen=True)
@@ -47,59 +50,52 @@ class PipChoice:
         return pc.if_else(uses_kept, "kept", tool)
 
 
-def choose_pips(*results: pa.Table, pip: PipKind | None = None) -> PipChoice:
-    """One choice for all the results of a command, with a note that says what it is.
+def choose_pips(
+    *results: pa.Table, pip: PipKind | None = None, used_for: str = "this answer"
+) -> PipChoice:
+    """One choice for all the results of a command, with notes that say what it means.
 
     `results` are rows of `Scope.results`. Unless `pip` chooses, kept PIPs are used whenever a
     result counts discarded effects or the results define their PIPs differently.
     """
-    checked_choice("pip", pip, PipKind | None)
-    columns = ["analysis", "pip_definition", "pip_kept_sum", "pip_counts_discarded"]
-    rows = pa.concat_tables([table.select(columns) for table in results])
-    rows = rows.filter(pc.field("pip_definition").is_valid())
-    with_kept = _analyses(rows, pc.field("pip_kept_sum").is_valid())
-    without_kept = _analyses(rows, pc.field("pip_kept_sum").is_null())
-    counting = _analyses(rows, pc.field("pip_counts_discarded"))
-    unlike = len(rows["pip_definition"].unique()) > 1
+    rows = pa.concat_tables([table.select(_COLUMNS) for table in results])
+    has_kept, counts_discarded = _KEPT_SUM.is_valid(), pc.field("pip_counts_discarded")
+    with_kept, counting = _analyses(rows, has_kept), _analyses(rows, counts_discarded)
+    unlike = pc.count_distinct(rows["pip_definition"]).as_py() > 1
     kept = bool(with_kept) and (bool(counting or unlike) if pip is None else pip == "kept")
 
-    discards = f"The tool's own PIPs of {_listed(counting)} count effects that it discarded."
-    if kept and pip is None:
-        reason = discards if counting else "The tools define their PIPs differently."
-        others = f" The PIPs of {_listed(without_kept)} are the tool's own." if without_kept else ""
+    without_kept = _analyses(rows, pc.field("pip_definition").is_valid() & ~has_kept)
+    # With one causal variant, or with no effect discarded, the two PIPs are the same.
+    differing = _analyses(rows, pc.abs(_KEPT_SUM - pc.field("pip_sum")) > _SAME_SUM)
+    if kept and pip is None and (counting or differing):
+        reason = (
+            f"The tool's own PIPs of {some_of(counting)} count effects that it discarded."
+            if counting
+            else "The tools define their PIPs differently."
+        )
+        others = f", and the tool's own for {some_of(without_kept)}" if without_kept else ""
         note(
             "kept_pips",
-            f"{reason} So the PIPs of {_listed(with_kept)} are taken over the kept signals only "
-            f"(pip_kept).{others} {option('pip', 'tool')} uses each tool's own.",
+            f"{reason} So {used_for} uses the PIP over the kept signals only (pip_kept) for "
+            f"{some_of(with_kept)}{others}. {option('pip', 'tool')} uses each tool's own.",
             *with_kept,
         )
     elif pip == "kept" and without_kept:
         note(
             "no_kept_pips",
-            f"No PIP over kept signals is known for {_listed(without_kept)}, "
+            f"No PIP over kept signals is known for {some_of(without_kept)}, "
             "so the tool's own is used there.",
             *without_kept,
         )
-    if inflated := _analyses(rows, _counts_discarded(kept)):
+    if inflated := _analyses(rows, counts_discarded & ~has_kept) if kept else counting:
         note(
             "discarded_effects",
-            f"The PIPs of {_listed(inflated)} are the tool's own, "
-            "and count effects that it discarded.",
+            f"The tool's own PIPs of {some_of(inflated)} count effects that it discarded, "
+            "so they are higher than those over its kept signals.",
             *inflated,
         )
     return PipChoice(kept)
 
 
-def _counts_discarded(kept: bool) -> pc.Expression:
-    """For a result: the PIP that is used counts discarded effects."""
-    counts = pc.field("pip_counts_discarded")
-    return counts & pc.field("pip_kept_sum").is_null() if kept else counts
-
-
 def _analyses(results: pa.Table, condition: pc.Expression) -> list[str]:
     return sorted(results.filter(condition)["analysis"].unique().to_pylist())
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")

@@ -21,9 +21,10 @@ from registry.arrays import (
     taken,
     with_columns,
 )
-from registry.errors import NotFoundError, RegistryError, suggestion
+from registry.errors import NotFoundError, RegistryError, some_of, suggestion
 from registry.model.choices import File, Names
 from registry.model.identity import canonical_chromosome
+from registry.notes import note
 from registry.phrases import command, option
 from registry.store import schema
 from registry.store.database import Database
@@ -123,11 +124,11 @@ class Scope:
         wanted = flattened(names)
         plain = [name for name in wanted if "@" not in name]
         found = read_versions(self.database, self.in_force, analysis.c.name.in_(plain))
-        by_name = {one.name: one for one in found}
+        by_name = {held.name: held for held in found}
         if numbered := [name.partition("@")[0] for name in wanted if "@" in name]:
-            for one in read_versions(self.database, analysis.c.name.in_(numbered)):
-                name = f"{one.analysis}@{one.number}"
-                by_name[name] = replace(one, name=name)
+            for held in read_versions(self.database, analysis.c.name.in_(numbered)):
+                name = f"{held.analysis}@{held.number}"
+                by_name[name] = replace(held, name=name)
         for name in wanted:
             if name not in by_name or by_name[name].withdrawn:
                 raise self._unknown(name)
@@ -143,14 +144,16 @@ class Scope:
     def filtered(self, found: list[Version]) -> list[Version]:
         for label in ("ancestry", "study", "method"):
             if wanted := getattr(self, label):
-                values = sorted({one.labels[label] for one in found} - {None})
+                values = sorted({held.labels[label] for held in found} - {None})
                 for given in wanted:
                     if _words(given) not in map(_words, values):
                         raise NotFoundError(
                             f"None of these analyses has the {label} '{given}'. "
                             f"They have: {'; '.join(values[:20]) or 'none'}."
                         )
-                found = [one for one in found if _words(one.labels[label]) in map(_words, wanted)]
+                found = [
+                    held for held in found if _words(held.labels[label]) in map(_words, wanted)
+                ]
         return found
 
     def results(self, versions: Sequence[Version], *conditions: Expression) -> pa.Table:
@@ -161,12 +164,19 @@ class Scope:
             traits, found = found["trait"], found.filter(self.has_trait(found))
             if not len(found) and not conditions:
                 raise self.unknown_trait(traits)
+            if not conditions and (absent := self._traits_not_in(found["trait"])):
+                names = found["analysis"].unique().to_pylist()
+                note(
+                    "absent_trait",
+                    f"There are no results for {some_of(absent)} in {some_of(names)} here.",
+                    *names,
+                )
         return found
 
     def all_results(self, versions: Sequence[Version], *conditions: Expression) -> pa.Table:
         """As `results`, unfiltered. `own_trait` is null where the trait is the analysis's."""
-        uploads = np.array([upload for one in versions for upload in one.uploads], np.int64)
-        owner = np.repeat(np.arange(len(versions)), [len(one.uploads) for one in versions])
+        uploads = np.array([upload for held in versions for upload in held.uploads], np.int64)
+        owner = np.repeat(np.arange(len(versions)), [len(held.uploads) for held in versions])
         columns = [c for c in result.c if c.name not in ("source_digest", "id_prefix")]
         query = sa.select(*columns).where(among(result.c.upload_id, uploads), *conditions)
         found = sorted_by(self.database.table(query), "id")
@@ -179,11 +189,11 @@ class Scope:
         return with_columns(
             found,
             version_row=owner,
-            analysis=per_result([one.name for one in versions]),
-            ancestry=per_result([one.labels["ancestry"] for one in versions]),
+            analysis=per_result([held.name for held in versions]),
+            ancestry=per_result([held.labels["ancestry"] for held in versions]),
             own_trait=found["trait"],
             trait=first_known(
-                found["trait"], per_result([one.labels["trait"] for one in versions])
+                found["trait"], per_result([held.labels["trait"] for held in versions])
             ),
         )
 
@@ -192,8 +202,21 @@ class Scope:
         return booleans(pc.is_in(pc.utf8_lower(results["trait"]), wanted))
 
     def unknown_trait(self, traits: pa.ChunkedArray) -> NotFoundError:
-        known, trait = traits.unique().drop_null().to_pylist(), self.trait[0]
+        known = traits.unique().drop_null().to_pylist()
+        trait = (self._traits_not_in(traits) or self.trait)[0]
         return NotFoundError(f"There is no trait '{trait}' here.{suggestion(trait, known)}")
+
+    def check_traits(self) -> None:
+        """Refuse a trait that is nowhere in the registry. Among several, it would go unnoticed."""
+        if len(self.trait) > 1:
+            stored = sa.union(sa.select(result.c.trait), sa.select(version.c.trait))
+            traits = self.database.table(stored)["trait"]
+            if self._traits_not_in(traits):
+                raise self.unknown_trait(traits)
+
+    def _traits_not_in(self, traits: pa.ChunkedArray) -> list[str]:
+        present = set(pc.utf8_lower(traits).unique().to_pylist())
+        return [trait for trait in self.trait if trait.lower() not in present]
 
     def at_locus(self, versions: Sequence[Version]) -> Expression | None:
         """For a row of `result`: it has a name that `locus` gives, or overlaps such a region."""
@@ -206,13 +229,15 @@ class Scope:
         """What `locus` gives, unless it is all names of loci. Some names look like regions."""
         if not self.locus:
             return None
-        own = among(result.c.upload_id, (upload for one in versions for upload in one.uploads))
-        loci = sa.select(result.c.locus).where(own).distinct()
+        in_versions = among(
+            result.c.upload_id, (upload for held in versions for upload in held.uploads)
+        )
+        loci = sa.select(result.c.locus).where(in_versions).distinct()
         named = self.database.table(loci.where(result.c.locus.in_(self.locus)))["locus"].to_pylist()
         spans = [self._span(text, loci) for text in self.locus if text not in named]
         if not spans:
             return None
-        if len(builds := {one.labels["build"] for one in versions} - {None}) > 1:
+        if len(builds := {held.labels["build"] for held in versions} - {None}) > 1:
             raise RegistryError(
                 f"A region is on one build, but these are on {' and '.join(sorted(builds))}. "
                 f"Name those of one build, or import the others again with {option('chain')}."

@@ -1,7 +1,7 @@
 """What a service returns, and the two ways in which a function becomes one."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -10,8 +10,10 @@ from typing import Concatenate, Generic, ParamSpec, TypeVar
 
 import pyarrow as pa
 
+from registry.errors import RegistryError
 from registry.model.choices import File, Names
 from registry.notes import Note, collecting
+from registry.phrases import option
 from registry.queries.scope import Scope, flattened
 from registry.services.arguments import checked_argument, checked_call
 from registry.store.opening import Location, open_registry
@@ -42,6 +44,11 @@ class Selection:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = checked_argument(field.name, getattr(self, field.name), field.type)
+            if isinstance(value, Sized) and not isinstance(value, str) and not len(value):
+                raise RegistryError(
+                    f"{option(field.name)} is an empty list, which nothing can match. "
+                    "Leave it out to keep everything."
+                )
             object.__setattr__(self, field.name, value)
 
     @contextmanager
@@ -52,7 +59,9 @@ class Selection:
             for given in (self.locus, self.ancestry, self.trait, self.study, self.method)
         )
         with open_registry(self.db) as database:
-            yield Scope(database, self.release, locus, ancestry, trait, study, method, self.genes)
+            scope = Scope(database, self.release, locus, ancestry, trait, study, method, self.genes)
+            scope.check_traits()
+            yield scope
 
 
 def service(work: Callable[_P, _Rows]) -> Callable[_P, Answer[_Rows]]:

@@ -1,14 +1,59 @@
-"""The services that list what is stored."""
+"""The services that list what is stored. `registry.api.listing` describes their rows."""
 
-from registry.queries.listings import analyses as _analyses
-from registry.queries.listings import loci as _loci
-from registry.queries.listings import pips as _pips
+import pyarrow as pa
+
+from registry.errors import RegistryError
+from registry.model.choices import Names, PipKind
+from registry.phrases import option
+from registry.queries.finding_sets import SetRequest
+from registry.queries.listings import (
+    analysis_rows,
+    checked_probability,
+    locus_rows,
+    pip_rows,
+    require_pips,
+)
+from registry.queries.pip_choice import choose_pips
+from registry.queries.scope import Scope, flattened
 from registry.queries.sets import sets as _sets
-from registry.queries.variant import variant as _variant
+from registry.queries.variant import variant_rows
 from registry.services.answers import reading
+from registry.thresholds import DEFAULT_LEVEL
 
-analyses = reading(_analyses)
-loci = reading(_loci)
-pips = reading(_pips)
 sets = reading(_sets)
-variant = reading(_variant)
+
+
+@reading
+def analyses(scope: Scope, *names: Names) -> pa.Table:
+    versions = scope.versions(*names)
+    return analysis_rows(scope.database, versions, scope.results(versions))
+
+
+@reading
+def loci(scope: Scope, *analyses: Names, pip: PipKind | None = None) -> pa.Table:
+    results = scope.results(scope.versions(*analyses))
+    choice = choose_pips(results, pip=pip, used_for="pip_sum")
+    return locus_rows(scope.database, results, choice)
+
+
+@reading
+def pips(
+    scope: Scope, analysis: str, *, min_pip: float = 0.0, pip: PipKind | None = None
+) -> pa.Table:
+    min_pip = checked_probability("min_pip", min_pip)
+    versions = scope.versions(analysis)
+    results = scope.results(versions)
+    # Both PIPs are listed, so without a threshold there is nothing to choose.
+    asked = pip if min_pip else pip or "tool"
+    choice = choose_pips(results, pip=asked, used_for=option("min_pip"))
+    require_pips(results, choice)
+    return pip_rows(scope.database, results, scope.region(versions), choice, min_pip)
+
+
+@reading
+def variant(
+    scope: Scope, id: Names, *, level: float = DEFAULT_LEVEL, pip: PipKind | None = None
+) -> pa.Table:
+    if not (ids := flattened([id])):
+        raise RegistryError("Name at least one variant.")
+    return variant_rows(scope, ids, SetRequest(level), pip)

@@ -154,3 +154,67 @@ def test_bad_gene_files_are_refused(tmp_path, text, problem):
 def test_a_missing_gene_file_is_refused(labelled_db, tmp_path):
     done = cli("sets", "--genes", tmp_path / "absent.bed", db=labelled_db)
     assert done.exit_code == 1 and "absent.bed" in done.stderr
+
+
+def gtf(header, contig="chr1"):
+    return f'{header}\n{contig}\tsim\tgene\t900\t1100\t.\t+\t.\tgene_id "G1"; gene "AAA";\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "build"),
+    [
+        (gtf("##description: annotation of the human genome (GRCh38), version 44"), "GRCh38"),
+        (gtf("##description: the human genome (GRCh38), version 24, mapped to GRCh37"), "GRCh37"),
+        (gtf("#gtf-version 2.2\n#!genome-build GRCh37.p13", "NC_000001.10"), "GRCh37"),
+        (gtf("#gtf-version 2.2", "NC_000001.11"), "GRCh38"),
+        ("track name=genes db=hg19\nchr1\t899\t1100\tAAA\n", "GRCh37"),
+    ],
+)
+def test_genes_are_used_on_their_own_build_only(two_builds, tmp_path, text, build):
+    (path := tmp_path / "genes.txt").write_text(text)
+    assert list(two_builds.pips(build, genes=path).gene) == ["AAA"]
+    (other,) = {"GRCh37", "GRCh38"} - {build}
+    with pytest.raises(RegistryError, match=f"is on {build}, but these results are on {other}"):
+        two_builds.pips(other, genes=path)
+
+
+@pytest.fixture(scope="module")
+def two_builds(locations):
+    registry = Registry(locations.empty("duckdb"))
+    for build in ("GRCh37", "GRCh38"):
+        store(registry, build, {"1:1000:A:G": 1.0}, build=build)
+    return registry
+
+
+def test_refseq_accessions_are_chromosomes(tmp_path):
+    contigs = ["NC_000009.11", "NC_000023.10", "NC_000024.9", "NC_012920.1"]
+    (path := tmp_path / "genes.gtf").write_text("".join(gtf("", name) for name in contigs))
+    assert set(read_genes(path).table["chrom"].to_pylist()) == {"9", "X", "Y", "MT"}
+
+
+@pytest.mark.parametrize("command", ["loci", "compare", "variant", "overlaps"])
+def test_a_list_keeps_either_and_hides_no_typo(labelled_db, command):
+    def ask(**filters):
+        return getattr(Registry(labelled_db), command)(*QUERIES[command], **filters)
+
+    everything = {
+        "trait": ["LDL", "hdl"],
+        "locus": ["first", "2:1-200"],
+        "ancestry": ["AFR", "EAS"],
+        "study": ["Biobank", "Cohort"],
+        "method": ["ABF", "FINEMAP"],
+    }
+    whole = ask()
+    for name, known in everything.items():
+        pd.testing.assert_frame_equal(ask(**{name: pd.Series(known)}), whole)
+        with pytest.raises(NotFoundError, match="typo"):
+            ask(**{name: [known[0], "typo"]})
+        with pytest.raises(RegistryError, match="empty list"):
+            ask(**{name: []})
+
+
+def test_a_trait_that_only_other_analyses_have_is_pointed_out(registry):
+    store(registry, "ldl", {"1:5:A:G": 1.0}, trait="LDL")
+    store(registry, "hdl", {"1:5:A:G": 1.0}, trait="HDL")
+    with pytest.warns(RegistryWarning, match="no results for HDL in ldl"):
+        assert len(registry.loci("ldl", trait=["LDL", "HDL"])) == 1

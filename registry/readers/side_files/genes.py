@@ -1,4 +1,4 @@
-"""The file given to --genes: BED, or GTF."""
+"""A file of genes: BED, or GTF."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import booleans, integers
 from registry.errors import bad_input
-from registry.model.identity import canonical_build, canonical_chromosomes
+from registry.model.identity import CHROMOSOMES, canonical_build, canonical_chromosomes
 from registry.readers.files.source import Source
 
 _NO_RECORD = r"^(#|track\s|browser\s|\s*$)"
@@ -27,6 +27,15 @@ _EXPECTED = {
     _BED: "BED's chromosome, start, end and name, with no header",
     _GTF: "GTF's nine columns, with a gene_id",
 }
+_BUILD = "GRCh3[78]|NCBI36|hg1[89]|hg38"
+# The surest first. GENCODE's lifted files name the build that they came from too.
+_BEFORE_BUILD = (r"^#!genome-build (?:\S+ )?", r"\bmapped to ", r"\b")
+# RefSeq names human chromosomes by accession, and adds a version that changes with the build.
+_ACCESSIONS = {
+    **{f"NC_{number:06}": name for number, name in enumerate(CHROMOSOMES[:24], 1)},
+    "NC_012920": "MT",
+}
+_BUILD_OF_CHROMOSOME_1 = {"NC_000001.10": "GRCh37", "NC_000001.11": "GRCh38"}
 
 
 @dataclass(frozen=True)
@@ -48,11 +57,29 @@ def read_genes(path: Path) -> Genes:
         lines = pa.array(block.decode("utf-8-sig", "replace").splitlines())
         parts.append(_records(path, lines, done, pattern))
         done += len(lines)
-    stated = re.search(r"^#!genome-build (?:\S+ )?(GRCh3\d)", "\n".join(source.head), re.MULTILINE)
     genes = pa.concat_tables(parts)
-    return Genes(
-        path, _spans(genes) if pattern == _GTF else genes, stated and canonical_build(stated[1])
+    return Genes(path, _spans(genes) if pattern == _GTF else genes, _build(source.head))
+
+
+def _build(head: list[str]) -> str | None:
+    """The human build that the header names, or else that RefSeq's chromosome 1 belongs to."""
+    header = "\n".join(line for line in head if re.match(_NO_RECORD, line))
+    for opening in _BEFORE_BUILD:
+        named = re.findall(rf"{opening}({_BUILD})(?!\d)", header, re.MULTILINE)
+        if len(builds := set(map(canonical_build, named))) == 1:
+            return builds.pop()
+    contigs = (line.partition("\t")[0] for line in head)
+    return next(
+        (_BUILD_OF_CHROMOSOME_1[name] for name in contigs if name in _BUILD_OF_CHROMOSOME_1), None
     )
+
+
+def _chromosomes(written: pa.Array) -> pa.Array:
+    accessions = pc.replace_substring_regex(written, r"^(NC_\d+)\.\d+$", r"\1")
+    known = pa.array(_ACCESSIONS.values()).take(
+        pc.index_in(accessions, pa.array(list(_ACCESSIONS)))
+    )
+    return pc.coalesce(known, canonical_chromosomes(written))
 
 
 def _records(path: Path, lines: pa.Array, before: int, pattern: str) -> pa.Table:
@@ -65,7 +92,7 @@ def _records(path: Path, lines: pa.Array, before: int, pattern: str) -> pa.Table
     for row in np.flatnonzero((start < 0) | (end < start))[:1]:
         problem = f"expected {_EXPECTED[pattern]}" if start[row] < 0 else "it ends before it starts"
         raise bad_input(path, before + int(numbers[row]) + 1, f"{problem}. Check the file.")
-    chrom = canonical_chromosomes(pc.struct_field(found, "chrom"))
+    chrom = _chromosomes(pc.struct_field(found, "chrom"))
     if pattern == _BED:
         # BED counts from 0 and leaves out its end.
         start, name = np.minimum(start + 1, end), pc.struct_field(found, "name")
