@@ -1,7 +1,5 @@
 """The Python interface."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from registry.api.comparing import ComparingMethods
@@ -15,6 +13,8 @@ from registry.api.sql import SqlMethods
 from registry.api.stewardship import StewardshipMethods
 from registry.api.surveys import SurveysMethods
 from registry.errors import RegistryError
+from registry.model.choices import File
+from registry.services.arguments import checked_argument
 from registry.store.opening import Location, resolve_location
 
 
@@ -48,15 +48,25 @@ class Registry(
     """
 
     def __init__(self, db: Location | None = None) -> None:
-        self._db = resolve_location(db)
+        self._db = resolve_location(checked_argument("db", db, Location | None))
 
-    def demo(self, output: str | Path | None = None) -> pd.DataFrame:
-        """Store the simulated study here, and return its joint fit compared with each ancestry.
+    def demo(self, output: File | None = None, *, files: File | None = None) -> pd.DataFrame:
+        """Store the simulated study in this registry, which must hold nothing else.
 
-        Given `output`, also write its report there. The registry must hold nothing else.
+        Args:
+            output: Also write its report to this file.
+            files: Store nothing, and write the study into this folder as tables to import.
+
+        Returns:
+            The rows of `compare`, for the joint fit against each ancestry. With `files`, each
+            `file`, its number of `rows` and what it `holds`.
         """
-        from registry.demo.study import DEMO_LOCATION, run_demo
+        from registry.demo.study import DEMO_LOCATION, run_demo, write_study
 
+        if files is not None:
+            if output is not None:
+                raise RegistryError("With `files` there is no report, so leave `output` out.")
+            return frame(write_study(files))
         if self._db == resolve_location(None) != DEMO_LOCATION:
             raise RegistryError(
                 "The default registry is for real results. Give the demo a file of its own: "

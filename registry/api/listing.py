@@ -121,7 +121,7 @@ class ListingMethods(Methods):
                 By default, each result's own kind.
             members: Give a row for each member.
             include_ties: Add variants that tie with the last member.
-            all_signals: Include effects that the tool discarded.
+            all_signals: Include effects that the tool discarded, and reported sets of every level.
             count: Give FINEMAP's sets for this number of causal variants.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 

@@ -37,6 +37,7 @@ SECTIONS = {
     "comparing": "Comparing",
     "shifts": "Comparing",
     "reports": "Reports",
+    "demo": "Reports",
     "surveys": "Across the registry",
     "posteriors": "Configurations and priors",
     "stewardship": "Looking after a registry",

@@ -41,7 +41,11 @@ IncludeTies = Annotated[
     bool, Option("--include-ties", help="Add variants tied with the last member.")
 ]
 AllSignals = Annotated[
-    bool, Option("--all-signals", help="Include effects that the tool discarded.")
+    bool,
+    Option(
+        "--all-signals",
+        help="Include effects that the tool discarded, and reported sets of every level.",
+    ),
 ]
 SharedCandidates = Annotated[
     bool, Option("--shared-candidates", help="Condition on the variants that both analysed.")

@@ -1,6 +1,9 @@
-"""`demo`: storing the simulated study through the ordinary import."""
+"""`demo`: the simulated study, stored through the ordinary import or written as files."""
 
+import io
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,10 +11,12 @@ from typing import Any
 import pyarrow as pa
 
 from registry.demo.fitting import MAX_EFFECTS, configuration_table, signal_table
-from registry.demo.simulation import COHORTS, simulate
-from registry.errors import ConflictError, NotFoundError
+from registry.demo.simulation import COHORTS, Locus, simulate
+from registry.errors import ConflictError, NotFoundError, RegistryError
 from registry.model.choices import File
+from registry.output.files import check_output, replacing
 from registry.output.text_formats import write_delimited
+from registry.phrases import option
 from registry.services.answers import Selection, service
 from registry.services.comparing import compare
 from registry.services.curation.importing import import_results
@@ -36,51 +41,99 @@ _LABELS: dict[str, Any] = {
 }
 
 
+@dataclass(frozen=True)
+class _Fit:
+    analysis: str
+    table: pa.Table
+    description: str
+    labels: dict[str, Any]
+
+
 @service
 def run_demo(location: Location, output: File | None) -> pa.Table:
     """Store the study, write its report to `output`, and return the rows of `compare`."""
     _refuse_real_registry(location)
+    if output:
+        check_output(Path(output).expanduser())
     # The steps' notes are not passed on: the report itself says which samples are shared.
-    _store_study(location)
+    with TemporaryDirectory() as folder:
+        for fit in _fits(simulate()):
+            path = Path(folder, f"simulated.{fit.analysis}.tsv")
+            path.write_bytes(_as_text(fit.table))
+            options = {**_LABELS, **fit.labels}
+            import_results(location, path, analysis=fit.analysis, replace=True, **options)
+    reweight(Selection(location), ENUMERATED, _SPARSE_PRIOR, REWEIGHTED, replace=True)
     if output:
         report(Selection(location), JOINT, ANCESTRY_FITS, ENUMERATED, REWEIGHTED, output=output)
     return compare(Selection(location), JOINT, ANCESTRY_FITS).rows
 
 
-def _store_study(location: Location) -> None:
-    loci = simulate()
+@service
+def write_study(files: File) -> pa.Table:
+    """Write the study into a folder as the tables that `import` reads, and list them."""
+    folder, loci = Path(files).expanduser(), simulate()
+    causal = [
+        {"locus": locus.name, "variant": locus.variants[index]}
+        for locus in loci
+        for index in locus.causal
+    ]
+    tables = {fit.analysis: (fit.table, fit.description) for fit in _fits(loci)}
+    tables["causal"] = pa.Table.from_pylist(causal), "the variants that were simulated as causal"
+    texts = {folder / f"{name}.tsv": _as_text(table) for name, (table, _) in tables.items()}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, text in texts.items():
+            if path.exists() and path.read_bytes() != text:
+                raise ConflictError(
+                    f"{path} exists, and is not the demo's. Give {option('files')} a new folder."
+                )
+    except OSError as error:
+        raise RegistryError(f"Cannot write into {folder}: {error.strerror}.") from None
+    for path, text in texts.items():
+        with replacing(path) as stream:
+            stream.write(text)
+    return pa.table(
+        {
+            "file": list(map(str, texts)),
+            "rows": [len(table) for table, _ in tables.values()],
+            "holds": [description for _, description in tables.values()],
+        }
+    )
+
+
+def _fits(loci: list[Locus]) -> Iterator[_Fit]:
     fits = {ancestry.lower(): [ancestry] for ancestry in COHORTS} | {JOINT: list(COHORTS)}
     for name, ancestries in fits.items():
-        _store(
-            location,
+        yield _Fit(
+            name,
             pa.concat_tables(signal_table(locus, ancestries) for locus in loci),
-            analysis=name,
-            ancestry=ancestries,
-            n=sum(COHORTS[ancestry].n for ancestry in ancestries),
-            method="single effects",
-            prior=f"susie:L={MAX_EFFECTS}",
-            includes=ANCESTRY_FITS if name == JOINT else None,
+            f"each signal's probabilities in {', '.join(ancestries)}",
+            {
+                "ancestry": ancestries,
+                "n": sum(COHORTS[ancestry].n for ancestry in ancestries),
+                "method": "single effects",
+                "prior": f"susie:L={MAX_EFFECTS}",
+                "includes": ANCESTRY_FITS if name == JOINT else None,
+            },
         )
     (locus,) = (locus for locus in loci if locus.name == MULTI_CAUSAL_LOCUS)
-    _store(
-        location,
+    yield _Fit(
+        ENUMERATED,
         configuration_table(locus, locus.cohorts["EUR"]),
-        analysis=ENUMERATED,
-        ancestry="EUR",
-        n=COHORTS["EUR"].n,
-        method="enumeration",
-        prior=f"uniform:min=0,max={MAX_EFFECTS}",
-        includes="eur",
+        f"each configuration's Bayes factor at {locus.name} in EUR",
+        {
+            "ancestry": "EUR",
+            "n": COHORTS["EUR"].n,
+            "method": "enumeration",
+            "prior": f"uniform:min=0,max={MAX_EFFECTS}",
+            "includes": "eur",
+        },
     )
-    reweight(Selection(location), ENUMERATED, _SPARSE_PRIOR, REWEIGHTED, replace=True)
 
 
-def _store(location: Location, table: pa.Table, **options: Any) -> None:
-    with TemporaryDirectory() as folder:
-        path = Path(folder, f"simulated.{options['analysis']}.tsv")
-        with path.open("wb") as stream:
-            write_delimited(table, stream, "\t")
-        import_results(location, path, replace=True, **_LABELS, **options)
+def _as_text(table: pa.Table) -> bytes:
+    write_delimited(table, stream := io.BytesIO(), "\t")
+    return stream.getvalue()
 
 
 def _refuse_real_registry(location: Location) -> None:
@@ -91,5 +144,5 @@ def _refuse_real_registry(location: Location) -> None:
             if version.labels["study"] != STUDY and not version.withdrawn:
                 raise ConflictError(
                     f"{database.name} holds {version.name}, which is not the demo's, and simulated "
-                    "results must not mix with real ones. Give --db a new file."
+                    "results must not mix with real ones. Give the demo a new file."
                 )

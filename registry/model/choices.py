@@ -13,6 +13,7 @@ Names = str | Iterable[str]
 
 Target = Literal["single", "signal", "conditional", "any", "all", "reported"]
 JointTarget = Literal["any", "all"]
+SensitivityTarget = Literal["signal", "any", "all"]
 Model = Literal["single", "multi"]
 PipKind = Literal["tool", "kept"]
 Shown = Literal["pips", "counts", "sets"]
