@@ -22,6 +22,9 @@ FLAG_MEANINGS = {
     "repeated_signal": "a signal or set repeats another of this locus, and is counted once",
     "repeated_in_window": "a signal or set repeats one of an overlapping locus, and is counted "
     "only there; if these loci are different traits, import them with their traits",
+    "pip_may_be_alpha": "the file does not show whether its pip column is marginal or per-signal",
+    "files_disagree": "two files of the run do not fit each other",
+    "purity_unknown": "no purity filter was applied, so a signal may be noise",
     "few_sumstats": "over a tenth of the variants were not found in the summary statistics",
     "no_last_line_end": "the file's last line has no line end, so the file may have been cut",
     "rows_left_out": "some rows of the file were left out",

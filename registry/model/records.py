@@ -43,6 +43,12 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "pip_counts_discarded": _FLAG,
         # The IDs only count rows, and name nothing outside this fit. Null: true if they look so.
         "row_numbers": _FLAG,
+        "null_mass": _REAL,  # the probability that no variant is causal, as in a row called null
+        # The region, where the files state it. It is used if no variant has a position.
+        "chrom": _TEXT,
+        "start_pos": _ROW,
+        "end_pos": _ROW,
+        "within_count": _TEXT,  # in a re-weighting, the name of the parent's configuration prior
         "locus_column": _TEXT,  # the header that was taken for the locus, to name in a refusal
         "likelier_columns": _TEXT,  # other headers that may give the locus, tab-separated
         "flags": _TEXT,  # comma-separated quality flags that only the reader can know
@@ -57,6 +63,7 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "ref": _TEXT,
         "alt": _TEXT,
         "unordered_alleles": _FLAG,  # the format does not say which allele is the reference
+        "variant_key": pa.int64(),  # in a re-weighting: the parent's, whose identity is settled
         "rsid": _TEXT,  # anything that is not an rsID is ignored
         # Give z, beta and frequency as written, with `effect_allele`: ingest turns them round.
         # Give `pip_kept` only where there are no whole signals to compute it from.
@@ -83,6 +90,7 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "members": pa.list_(_ROW),  # rows of `variants`; empty for the null configuration
         "probability": _REAL,  # null: from `log10_bf` and the prior
         "log10_bf": _REAL,  # against the null, without the prior
+        "within_count": _REAL,  # its prior given its size, where a re-weighting keeps its parent's
     },
     "reported_sets": {
         "result": _ROW,
