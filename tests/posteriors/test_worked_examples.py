@@ -23,7 +23,7 @@ def test_two_rival_pairs(user):
     (pair,) = user.coverage("x", "A", "B")
     assert values(pair, "p_any", "p_any_high", "p_all", "expected_causal") == [0.5, 0.5, 0.5, 1]
     assert user.coverage("x", "B,A", "A") == [pair]
-    (some,) = user.sets("x")
+    (some,) = user.sets("x", target="any")
     assert values(some, "target", "size", "coverage", "p_any", "minimal") == ["any", 2, 1, 1, True]
     assert [len(set(some["members"]) & set(one)) for one in ("AB", "CD")] == [1, 1]
     (every,) = user.sets("x", target="all")
@@ -91,7 +91,7 @@ def test_sensitivity_stores_nothing(mixed, factors):
     counts = mixed.sensitivity("x", prior=[DENSE], show="counts")
     assert [row["posterior"] * 11.15 for row in counts] == approx([0.1, 0.9, 10.15])
     sets = mixed.sensitivity("x", prior=["fixed:k=1", "fixed:k=2"], show="sets", level=0.8)
-    assert [row["members"] for row in sets] == [["A", "B"], ["A"]]
+    assert [row["members"] for row in sets] == [["A", "B"], ["A", "D"], ["B", "C"]]
     assert [row["coverage"] for row in sets] == approx([15 / 18, 70 / 87])
     (whole,) = mixed.sensitivity("x", prior=["fixed:k=2"], show="sets", level=0.8, target="all")
     assert (whole["members"], whole["coverage"]) == (["A", "B", "C"], approx(70 / 87))

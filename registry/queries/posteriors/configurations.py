@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, floats, integers, listed, nullable, rows_in, with_columns
+from registry.arrays import booleans, floats, integers, listed, nullable, sorted_by, with_columns
 from registry.model.identity import names
 from registry.queries.posteriors.joint_results import able_results, placed
 from registry.queries.scope import Scope
@@ -38,19 +38,17 @@ def top_configurations(
     )
     candidates = load_table(database, "candidate", ids)
 
-    owner, sizes = integers(rows["result_id"]), integers(rows["size"])
-    member_owner = integers(members["result_id"])
-    # Rows are a prefix of each result's list, so their members are a prefix of its members.
-    before = np.cumsum(sizes) - sizes
-    starts = np.searchsorted(member_owner, owner) + before - before[np.searchsorted(owner, owner)]
-    own, offsets = rows_in(starts, starts + sizes)
-    first = np.searchsorted(integers(candidates["result_id"]), member_owner[own])
-    variants = names(candidates).take(first + integers(members["ordinal"])[own])
+    variants = with_columns(candidates.select(["result_id", "ordinal"]), variant=names(candidates))
+    keys = ["result_id", "number"]
+    members = members.join(rows.select(keys), keys, join_type="left semi")
+    members = sorted_by(members.join(variants, ["result_id", "ordinal"]), *keys, "ordinal")
+    sizes = integers(rows["size"])
+    lists = listed(members["variant"], np.append(0, np.cumsum(sizes)))
     log_prior = floats(rows["log_prior"])
     return with_columns(
         placed(results, rows.select(["result_id"])),
         rank=rows["number"],
-        configuration=pc.if_else(sizes == 0, NULL, pc.binary_join(listed(variants, offsets), ",")),
+        configuration=pc.if_else(sizes == 0, NULL, pc.binary_join(lists, ",")),
         size=rows["size"],
         probability=rows["probability"],
         log10_bf=rows["log10_bf"],
