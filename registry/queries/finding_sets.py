@@ -20,7 +20,7 @@ from registry.maths.credible_sets import (
 )
 from registry.maths.derived_tables import has_derived_signals
 from registry.maths.ranking import needed_mass
-from registry.model.result_tables import JOINT_TARGETS, RANKED_TARGETS, TARGETS
+from registry.model.result_tables import JOINT_TARGETS, RANKED_TARGETS, SLOTS_PER_RESULT, TARGETS
 from registry.notes import note
 from registry.phrases import option
 from registry.store.database import Database, arrow_schema
@@ -220,16 +220,23 @@ def _single_as_any(database: Database, results: pa.Table, level: float, members:
 
 def _stored(database: Database, results: pa.Table, request: SetRequest, members: bool) -> Sets:
     """The stored sets as they are, with their members up to the request's level."""
-    ids, chosen = integers(results["id"]), chosen_sets(results, request)
-    sets = load_table(database, "stored_set", ids, chosen)
-    if not members:
+    ids = integers(results["id"])
+    sets = load_table(database, "stored_set", ids, chosen_sets(results, request))
+    if not members or not len(sets):
         return Sets(sets, NO_SETS.members)
-    of_chosen = set_member.c.set_id.in_(sa.select(stored_set.c.id).where(chosen))
+    # The range of slots leaves out most other sets' members, and is quicker than a join.
+    slots = integers(sets["id"]) % SLOTS_PER_RESULT
+    near = (set_member.c.set_id % SLOTS_PER_RESULT).between(int(slots.min()), int(slots.max()))
     inside = sa.func.coalesce(set_member.c.mass_before, 0) < needed_mass(request.level)
-    return Sets(sets, load_table(database, "set_member", ids, of_chosen, inside))
+    return _with_members(sets, load_table(database, "set_member", ids, near, inside))
+
+
+def _with_members(sets: pa.Table, members: pa.Table) -> Sets:
+    belongs = booleans(pc.is_in(members["set_id"], sets["id"]))
+    return Sets(sets, members if belongs.all() else members.filter(belongs))
 
 
 def _at_level(reported: Sets, level: float) -> Sets:
     levels, result_ids = floats(reported.sets["level"]), integers(reported.sets["result_id"])
     sets = reported.sets.filter(stands_at(levels, result_ids, level))
-    return Sets(sets, reported.members.filter(pc.is_in(reported.members["set_id"], sets["id"])))
+    return _with_members(sets, reported.members)

@@ -91,8 +91,8 @@ def test_sensitivity_stores_nothing(mixed, factors):
     counts = mixed.sensitivity("x", prior=[DENSE], show="counts")
     assert [row["posterior"] * 11.15 for row in counts] == approx([0.1, 0.9, 10.15])
     sets = mixed.sensitivity("x", prior=["fixed:k=1", "fixed:k=2"], show="sets", level=0.8)
-    assert [row["members"] for row in sets] == [["A", "B"], ["A", "D"], ["B", "C"]]
-    assert [row["coverage"] for row in sets] == approx([15 / 18, 70 / 87])
+    assert [row["members"] for row in sets] == [["A", "B"], ["A"], ["B", "C"]]
+    assert [row["coverage"] for row in sets] == approx([15 / 18, 70 / 87, 77 / 87])
     (whole,) = mixed.sensitivity("x", prior=["fixed:k=2"], show="sets", level=0.8, target="all")
     assert (whole["members"], whole["coverage"]) == (["A", "B", "C"], approx(70 / 87))
     assert len(mixed.analyses()) == 1

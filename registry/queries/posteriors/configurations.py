@@ -39,10 +39,11 @@ def top_configurations(
     candidates = load_table(database, "candidate", ids)
 
     variants = with_columns(candidates.select(["result_id", "ordinal"]), variant=names(candidates))
-    keys = ["result_id", "number"]
-    members = members.join(rows.select(keys), keys, join_type="left semi")
-    members = sorted_by(members.join(variants, ["result_id", "ordinal"]), *keys, "ordinal")
-    sizes = integers(rows["size"])
+    keys, sizes = ["result_id", "number"], integers(rows["size"])
+    if len(members) > sizes.sum():
+        members = members.join(rows.select(keys), keys, join_type="left semi", use_threads=False)
+    members = members.join(variants, ["result_id", "ordinal"], join_type="inner", use_threads=False)
+    members = sorted_by(members, *keys, "ordinal")
     lists = listed(members["variant"], np.append(0, np.cumsum(sizes)))
     log_prior = floats(rows["log_prior"])
     return with_columns(
