@@ -1,12 +1,11 @@
 """The methods of `Registry` on configurations, priors and re-weighting."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import pandas as pd
 
 from registry.api.frames import Methods, frame
-from registry.model.choices import File, JointTarget, Names, Shown
+from registry.model.choices import File, Names, SensitivityTarget, Shown
 from registry.services.answers import Selection
 from registry.services.curation.reweighting import reweight
 from registry.services.posteriors import configurations, counts, coverage, odds, prior, sensitivity
@@ -216,7 +215,7 @@ class PosteriorsMethods(Methods):
         keep_weights: bool = False,
         drop_weights: bool = False,
         level: float = DEFAULT_LEVEL,
-        target: Literal["signal", JointTarget] | None = None,
+        target: SensitivityTarget | None = None,
         min_pip: float = DEFAULT_MIN_PIP,
         release: str | None = None,
         locus: Names | None = None,

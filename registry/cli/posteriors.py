@@ -1,13 +1,13 @@
 """Configurations, priors and re-weighting."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from registry.cli.commands import Call, command
 from registry.cli.options import Analysis, Level, MinPip
-from registry.model.choices import JointTarget, Shown
+from registry.model.choices import SensitivityTarget, Shown
 from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 
 Weights = Annotated[
@@ -176,7 +176,7 @@ def sensitivity(
     drop_weights: DropWeights = False,
     level: Level = DEFAULT_LEVEL,
     target: Annotated[
-        Literal["signal", JointTarget] | None,
+        SensitivityTarget | None,
         Option(help="The event that a set's coverage is the probability of.", case_sensitive=False),
     ] = None,
     min_pip: MinPip = DEFAULT_MIN_PIP,

@@ -46,6 +46,7 @@ _COPIED = (
     "ref",
     "alt",
     "unordered_alleles",
+    "variant_key",
     *names_of(VARIANT_STATISTICS),
 )
 _ASSUMED_EQUAL = (
@@ -92,9 +93,10 @@ class Reweighting:
             else:
                 heads = [self._signal_head(one, from_pips[start]) for one in results[start:end]]
                 parts = self._signals(own, floats(column(listing, "weight")), from_pips[start])
+            described = {name: [head[name] for head in heads] for name in heads[0]}
             if "pip" in parts:
                 listing = with_columns(listing, pip=parts.pop("pip"))
-            described = {name: [head[name] for head in heads] for name in heads[0]}
+                described["null_mass"] = parts.pop("null_mass")
             batches.append(Batch.of(results=described, variants=_aliased(listing, own), **parts))
         return batches
 
@@ -196,9 +198,12 @@ class Reweighting:
             np.isnan(probability), "every variant that a signal supports has weight 0. Raise one."
         )
         notes = [f"{self.parent} {_ASSUMED_EQUAL}"] * bool((lacking & unrecorded[rows]).any())
-        if from_pips:
-            return {"pip": probability, "notes": notes}
         mass, purity = group_sums(signal, probability, len(signals)), floats(signals["purity"])
+        null_mass = only_where(
+            booleans(signals["null_mass"].is_valid()), pa.array(np.maximum(1 - mass, 0))
+        )
+        if from_pips:
+            return {"pip": probability, "null_mass": null_mass, "notes": notes}
         return {
             "notes": notes,
             "signals": {
@@ -207,9 +212,7 @@ class Reweighting:
                 "discarded": signals["discarded"],
                 # Purity is that of the old set. Only a failing one is kept, as a warning.
                 "purity": nullable(np.where(purity < MIN_PURITY, purity, np.nan)),
-                "null_mass": only_where(
-                    booleans(signals["null_mass"].is_valid()), pa.array(np.maximum(1 - mass, 0))
-                ),
+                "null_mass": null_mass,
                 "offset_bf": pc.invert(signals["proper_bf"]),
             },
             "signal_probabilities": {

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 import pyarrow as pa
 
 from registry.errors import RegistryError
 from registry.ingest.options import ImportOptions
-from registry.model.choices import JointTarget, Names, Shown
+from registry.model.choices import Names, SensitivityTarget, Shown
 from registry.phrases import option
 from registry.queries.finding_sets import SetRequest
 from registry.queries.listings import checked_probability, require_pips
@@ -96,7 +95,7 @@ def sensitivity(
     keep_weights: bool = False,
     drop_weights: bool = False,
     level: float = DEFAULT_LEVEL,
-    target: Literal["signal", JointTarget] | None = None,
+    target: SensitivityTarget | None = None,
     min_pip: float = DEFAULT_MIN_PIP,
 ) -> pa.Table:
     """The PIPs, counts or sets that `reweight` would give under each prior. Nothing is stored."""

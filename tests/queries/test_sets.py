@@ -1,11 +1,14 @@
 import math
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from registry import NotFoundError, RegistryError
+from registry.errors import RegistryWarning
+from registry.maths.credible_sets import stands_at
 from tests.helpers import cli, cli_rows, pip_table, records, signal_table, store
 
 
@@ -174,3 +177,26 @@ def test_the_any_set_of_single_pips_is_that_of_the_same_signal(registry, level):
     ranked, searched = records(found, "target", "signal", "members", "minimal")
     assert ranked == searched
     assert found.coverage[0] == pytest.approx(found.coverage[1])
+
+
+@pytest.mark.parametrize(("asked", "given"), [(0.9, 0.9), (0.95, 0.99), (0.5, 0.7), (1, 0.99)])
+def test_one_of_several_reported_levels_answers(asked, given):
+    levels = np.array([0.7, 0.9, 0.99, 0.99, np.nan])
+    chosen = stands_at(levels, np.array([1, 1, 1, 1, 2]), asked)
+    assert chosen.tolist() == [*(levels[:4] == given), True]
+
+
+def test_a_reported_set_of_unknown_level_is_not_given_one(registry):
+    table = pd.DataFrame({"variant": ["A", "B", "C"], "pip": [0.6, 0.3, 0.1], "cs": [1, 1, None]})
+    store(registry, "x", table, model="multi")
+    for level in (0.95, 0.5):
+        with pytest.warns(RegistryWarning, match="unknown level"):
+            sets = registry.sets("x", level=level)
+        assert records(sets, "target", "level", "size") == [("reported", None, 2)]
+
+
+def test_p_any_stays_within_the_sum_of_rounded_pips(registry):
+    listed = pd.DataFrame({"configuration": ["A", "B"], "probability": [0.964, 0.036]})
+    pips = pd.DataFrame({"variant": ["A", "B"], "pip": [0.96, 0.04]})
+    registry.import_results(listed, pips, analysis="x", ancestry="EUR", model="multi", locus="l")
+    assert records(registry.sets("x"), "p_any", "expected_causal") == [(0.96, 0.96)]
