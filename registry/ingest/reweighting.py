@@ -265,7 +265,7 @@ def _old_table(evidence: Evidence, new_log_counts: Floats) -> Floats:
     allowed = np.flatnonzero(np.exp(new_log_counts[1:]) > 0) + 1
     old_log_counts = np.array([evidence.log_count_prior(k) for k in range(sizes.max() + 1)])
     with np.errstate(invalid="ignore"):
-        within = np.exp(evidence.log_prior - old_log_counts[sizes])
+        within: Floats = np.exp(evidence.log_prior - old_log_counts[sizes])
     within[~np.isin(sizes, allowed)] = np.nan
     totals = group_sums(sizes, np.nan_to_num(within), len(new_log_counts))
     for k in allowed[totals[allowed] < 1 - LEVEL_TOLERANCE][:1]:

@@ -269,7 +269,7 @@ def overstated(sets: pa.Table) -> Booleans:
     configuration held a member. Only such sets have an `unlisted_mass`."""
     at_most = floats(column(sets, "p_any")) + floats(column(sets, "unlisted_mass"))
     missed = at_most < floats(column(sets, "level")) - _PRINTING_ERROR
-    return missed & (floats(sets["reached"]) == 1)
+    return missed & booleans(sets["reached"])
 
 
 def _defects(sets: pa.Table) -> dict[str, Booleans]:

@@ -25,7 +25,7 @@ def derived_rows(tables: ResultTables, is_default: Booleans) -> dict[str, pa.Tab
     """The rows to add, by table; none if nothing is derived. `is_default` is for each result."""
     posteriors, signals, found = Posteriors(tables), [], []
     result_ids, sizes = integers(tables.result["id"]), np.diff(posteriors.candidates)
-    for row in np.flatnonzero(has_derived_signals(tables.result)):
+    for row in np.flatnonzero(has_derived_signals(tables.result)).tolist():
         for index, signal in enumerate(derive_signals(*posteriors.configurations(row), sizes[row])):
             found.append(signal)
             signals.append(

@@ -95,7 +95,7 @@ class NewPrior:
         return Read(batch, FORMAT, tuple(self._files.values()))
 
     def _digest(self, result: dict[str, Any]) -> str:
-        """Of what the new result follows from. With no id, it is alike in all registries."""
+        """A hash of the parent result and the prior. It uses no id, as ids differ in a copy."""
         parent = [result[name] for name in ("locus", "trait", "source_digest", "candidate_digest")]
         parent += [self.parent.analysis, round(result["pip_sum"] or 0, COMPARED_DIGITS)]
         checksums = {role: file.sha256 for role, file in self._files.items()}
