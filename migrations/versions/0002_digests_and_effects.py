@@ -1,7 +1,5 @@
 """Digests, effect alleles, P values, PIPs over kept signals, and values for each ancestry."""
 
-from collections.abc import Iterator
-
 import sqlalchemy as sa
 from alembic import op
 
@@ -133,7 +131,7 @@ def _rebuild_candidates() -> None:
     )
 
 
-def _steps() -> Iterator[tuple[int, int]]:
+def _steps() -> list[tuple[int, int]]:
     """Ranges of result ids. They come from the candidates, so that not even a stray one is lost."""
     query = f"""
         SELECT min(result_id), max(result_id) FROM (
@@ -144,7 +142,7 @@ def _steps() -> Iterator[tuple[int, int]]:
             ) AS sizes
         ) AS steps GROUP BY step ORDER BY step
     """
-    yield from op.get_bind().execute(sa.text(query)).tuples().all()
+    return [(first, last) for first, last in op.get_bind().execute(sa.text(query))]
 
 
 # pip_kept is 1 - prod(1 - probability) over the kept signals. A result has it if those signals are

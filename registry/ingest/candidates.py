@@ -24,6 +24,7 @@ from registry.ingest.refusals import Origin
 from registry.model.catalogue import REAL, VARIANT_VALUES
 from registry.model.identity import BOTH_ORDERS, MAX_POSITION, chromosome_ranks, mixed, names
 from registry.model.records import Batch
+from registry.phrases import option
 from registry.thresholds import MAX_VARIANTS_PER_LOCUS
 
 _VALUES = [value.name for value in VARIANT_VALUES if value.type == REAL]
@@ -36,6 +37,7 @@ class Candidates:
     offsets: Integers
     row_of: Integers  # for each row of the batch's variants, its row here
     aliases: pa.Table
+    alleles_as_given: pa.Table  # for each row of the batch's variants
     id_prefix: pa.Array
     flags: dict[str, Booleans]
 
@@ -48,13 +50,8 @@ def gather_candidates(batch: Batch, context: Context) -> Candidates:
     result, lines = integers(rows["result"]), column(rows, "line", pa.int32())
     origin = Origin(batch.results, result, lines)
     identified = identify(rows, origin, context)
-    values = {name: rows[name] for name in _VALUES if name in rows.column_names}
-    if identified.turned.any():
-        # Effects are signed for the second allele.
-        for name in values.keys() & {"z", "beta"}:
-            values[name] = pc.if_else(identified.turned, pc.negate(values[name]), values[name])
-    values["pip"] = nullable(origin.probabilities(rows, "pip"))
-    table = with_columns(identified.variants, **values, result_id=result, line=lines)
+    pip = nullable(origin.probabilities(rows, "pip"))
+    table = with_columns(identified.variants, pip=pip, result_id=result, line=lines)
 
     row_of, aliases = np.arange(len(table)), pa.table({"row": [], "rs": []})
     both_orders = np.zeros(count, np.bool_)
@@ -91,6 +88,7 @@ def gather_candidates(batch: Batch, context: Context) -> Candidates:
         with_columns(aliased, rs=aliases["rs"].cast(pa.int64())).sort_by(
             [("result_id", "ascending"), ("ordinal", "ascending"), ("rs", "ascending")]
         ),
+        identified.alleles_as_given,
         identified.id_prefix,
         {**identified.flags, "likely_duplicate": both_orders},
     )
@@ -123,8 +121,15 @@ def _merged(table: pa.Table, origin: Origin) -> tuple[pa.Table, Integers, pa.Tab
             raise origin.refusal(
                 row,
                 f"{names(table.slice(row, 1))[0]} has {name} {values[row]:.10g} here, but is "
-                f"{origin.also_at(other)} with {values[other]:.10g}. Keep one of the rows.",
+                f"{origin.also_at(other)} with {values[other]:.10g}. Keep one of the rows. If they "
+                f"are its rows in two signals, add {option('columns', {'signal': 'HEADER'})}.",
             )
+    if table["effect_allele"].null_count < len(table):
+        # Each row's values were turned to `alt`, so any row that has the allele has the same.
+        known = np.flatnonzero(booleans(table["effect_allele"].is_valid()))
+        chosen = first.copy()
+        chosen[group[known]] = known
+        merged["effect_allele"] = table["effect_allele"].take(chosen)
     further = further.take(factorise(further["row"], further["rs"])[1])
     return with_columns(table.take(first), **merged), group, further
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from registry.readers.side_files.sumstats import Sumstats
+
 
 @dataclass(frozen=True)
 class SideTable:
@@ -20,7 +22,8 @@ class Context:
     model: str | None = None
     prior: str | None = None
     candidates: int | None = None
-    coordinates: pa.Table | None = None  # --variants
-    lift: Callable[[pa.Table], pa.Table] | None = None  # --chain
+    coordinates: pa.Table | None = None  # from a list of variants
+    sumstats: Sumstats | None = None
+    lift: Callable[[pa.Table], pa.Table] | None = None  # by a chain file
     weights: SideTable | None = None
     configuration_prior: SideTable | None = None

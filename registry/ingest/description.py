@@ -17,7 +17,8 @@ from registry.arrays import (
 )
 from registry.ingest.candidates import Candidates
 from registry.ingest.configurations import Listed
-from registry.model.identity import WEAK_KINDS, mixed
+from registry.ingest.context import Context
+from registry.model.identity import WEAK_KINDS, canonical_chromosomes, group_digests, is_human
 from registry.model.records import Batch
 from registry.model.result_tables import SLOTS_PER_RESULT
 
@@ -73,31 +74,34 @@ def pip_definitions(results: pa.Table, with_pips: Booleans) -> pa.Array:
     return only_where(with_pips, pc.coalesce(stated, derived, "as given"))
 
 
-def extent(candidates: Candidates) -> dict[str, pa.Array]:
-    """What a query can know of a result's variants without reading them."""
+def extent(candidates: Candidates, context: Context) -> dict[str, pa.Array]:
+    """Where each result lies, and what kinds of variants it lists."""
     table, offsets, owner = candidates.table, candidates.offsets, candidates.origin.owners
-    count, pos = len(offsets) - 1, floats(table["pos"])
-    chroms = table["chrom"].combine_chunks().dictionary_encode()
-    lowest, highest = (
-        group_extremes(f, floats(chroms.indices), offsets) for f in (np.fmin, np.fmax)
+    results, count, pos = candidates.origin.results, len(offsets) - 1, floats(table["pos"])
+    on_chromosome = np.where(booleans(table["chrom"].is_valid()), np.arange(len(table)), np.nan)
+    chrom = table["chrom"].take(
+        nullable(group_extremes(np.fmin, on_chromosome, offsets), pa.int64())
     )
-    one_chrom = lowest == highest
-    hashes = np.append(
-        np.uint64(0), np.cumsum(mixed(integers(table["variant_key"]).view(np.uint64)))
-    )
-    start, end = (
-        only_where(one_chrom, nullable(group_extremes(f, pos, offsets), pa.int32()))
-        for f in (np.fmin, np.fmax)
-    )
+    if context.lift:
+        # A region that the files state is on the old build.
+        results = results.select(["locus"])
+    stated = canonical_chromosomes(column(results, "chrom", pa.string()), is_human(context.build))
+    ends = {
+        name: pc.if_else(
+            chrom.is_valid(),
+            nullable(group_extremes(extreme, pos, offsets), pa.int32()),
+            column(results, name, pa.int32()),
+        )
+        for name, extreme in (("start_pos", np.fmin), ("end_pos", np.fmax))
+    }
     return {
-        "chrom": chroms.dictionary.take(only_where(one_chrom, nullable(lowest, pa.int32()))),
-        "start_pos": start,
-        "end_pos": end,
+        "chrom": pc.coalesce(chrom, stated),
+        **ends,
         "listed": np.diff(offsets).astype(np.int32),
         "id_prefix": candidates.id_prefix,
         "has_weak_ids": np.isin(
             np.arange(count), owner[np.isin(integers(table["kind"]), WEAK_KINDS)]
         ),
         "has_both_orders": candidates.flags["likely_duplicate"],
-        "candidate_digest": np.diff(hashes[offsets]).view(np.int64),
+        "candidate_digest": group_digests(integers(table["variant_key"]), offsets),
     }

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Floats, booleans, column, floats, group_extremes, integers
+from registry.arrays import Booleans, Floats, booleans, column, floats, group_extremes, integers
 from registry.ingest.candidates import Candidates
 from registry.ingest.configurations import Listed
 from registry.ingest.description import having
@@ -44,10 +44,14 @@ def quality_flags(
         "approximate": normalised & ~listed.exhaustive,
         **candidates.flags,
     }
-    flags = column(batch.results, "flags", pa.string())
+    return with_flags(column(batch.results, "flags", pa.string()), raised)
+
+
+def with_flags(flags: pa.Array, raised: dict[str, Booleans]) -> pa.Array:
+    """Add each flag to the results that it is raised for."""
     for name, chosen in raised.items():
-        chosen = chosen & ~booleans(pc.match_substring(flags, name))
         if chosen.any():
+            chosen = chosen & ~booleans(pc.match_substring(flags, name))
             longer = pc.coalesce(pc.binary_join_element_wise(flags, name, ","), name)
             flags = pc.if_else(chosen, longer, flags)
     return flags

@@ -1,5 +1,6 @@
 """What each row of a batch's variants is: its coordinates, rsID, kind and key."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from registry.arrays import (
     column,
     factorise,
     first_known,
+    floats,
+    group_extremes,
     group_sums,
     integers,
     joined,
@@ -21,18 +24,26 @@ from registry.arrays import (
     with_columns,
 )
 from registry.ingest.context import Context
+from registry.ingest.effects import for_alt
+from registry.ingest.identity_checks import (
+    check_effect_alleles,
+    check_ids_against_columns,
+    check_names,
+    check_one_chromosome,
+)
 from registry.ingest.refusals import Origin
+from registry.ingest.sumstats import with_sumstats
+from registry.ingest.variant_rows import IDENTITY, described
 from registry.model.identity import (
     COORDINATES,
-    MAX_POSITION,
+    ROW_NUMBER,
     Kind,
-    canonical_alleles,
-    canonical_chromosomes,
+    is_human,
     names,
     parse_ids,
-    rs_numbers,
     rsids,
     snv_codes,
+    spelled_coordinates,
     variant_keys,
 )
 
@@ -41,80 +52,69 @@ _MANY_UNMATCHED = 0.1
 
 @dataclass(frozen=True)
 class Identified:
-    variants: pa.Table  # row for row: chrom pos ref alt rs kind label variant_key orientation
-    turned: Booleans  # the alleles are in the order of the ID, not of the columns
+    # Row for row: the columns of `candidate` that say what a variant is, and its values.
+    variants: pa.Table
+    alleles_as_given: pa.Table  # `ref` and `alt` before lifting
     id_prefix: pa.Array  # per result
     flags: dict[str, Booleans]  # per result
 
 
 def identify(rows: pa.Table, origin: Origin, context: Context) -> Identified:
-    result, count = origin.owners, len(origin.results)
+    result, count, human = origin.owners, len(origin.results), is_human(context.build)
     ids = column(rows, "id", pa.string()).combine_chunks()
-    variants = _described(rows, ids)
+    spelled = parse_ids(ids, human)
+    variants = described(rows, spelled, human)
     dummy = _dummy_coordinates(variants, ids, result, count)
     if dummy.any():
-        variants = _described(_without_coordinates(rows, dummy[result]), ids)
-    turned, variants = booleans(variants["turned"]), variants.drop_columns("turned")
-    unmatched = np.zeros(len(rows), np.bool_)
-    if context.coordinates is not None:
-        variants = _placed(variants, ids, context.coordinates)
-        unmatched = ~_valid(variants["pos"])
-    if context.lift is not None:
-        variants, ids, unmapped = _lifted(variants, ids, context)
-        unmatched |= unmapped
+        variants = described(_without_coordinates(rows, dummy[result]), spelled, human)
+    # A re-weighted result has its parent's variants, whose IDs may be those of an older build.
+    inherited = "variant_key" in rows.column_names
+    if not inherited:
+        check_ids_against_columns(ids, spelled, variants, origin)
 
-    kind = _kinds(variants, ids, result, booleans(column(rows, "unordered_alleles", pa.bool_())))
-    _check(variants, ids, kind, origin, context)
+    def many(chosen: Booleans) -> Booleans:
+        return group_sums(result, chosen, count) > _MANY_UNMATCHED * np.bincount(
+            result, None, count
+        )
+
+    flags, unmatched = {"dummy_coordinates": dummy}, np.zeros(len(rows), np.bool_)
+    if context.coordinates is not None:
+        variants = _placed(variants, ids, context.coordinates, human)
+        unmatched = ~_valid(variants["pos"])
+    if context.sumstats is not None:
+        variants, found = with_sumstats(variants, ids, origin, context.sumstats, human)
+        flags["few_sumstats"] = many(~found)
+    check_one_chromosome(variants["chrom"], origin)
+    alleles = variants.select(["ref", "alt"])
+    variants = for_alt(variants, *alleles.columns)
+    if not inherited:
+        check_effect_alleles(variants, *alleles.columns, origin)
+    if context.lift is not None:
+        variants, ids, unmapped = _lifted(variants, ids, context.lift)
+        unmatched |= unmapped
+    if unmatched.any():
+        flags["many_unmatched"] = many(unmatched)
+
+    kind = _kinds(variants, ids, result)
     variants = with_columns(variants, kind=kind.astype(np.int16))
     prefix = _id_prefixes(ids, offsets_of(result, count))
-    label = _labels(variants, ids, prefix.take(result))
-    for row in np.flatnonzero(booleans(pc.match_substring_regex(label, r"[\x00-\x1f]")))[:1]:
-        raise origin.refusal(row, f"the ID {label[row].as_py()!r} holds a control character.")
-    variants = with_columns(variants, label=label)
+    variants = with_columns(variants, label=_labels(variants, ids, prefix.take(result)))
+    check_names(variants, ids, origin, context.build)
+    flags["unordered_indels"] = np.isin(np.arange(count), result[kind == Kind.UNORDERED_INDEL])
+    flags["row_numbers"] = _row_numbers(variants, origin)
     keys, swapped = variant_keys(
-        variants, context.build, lambda some: origin.results["locus"].take(result[some])
+        variants,
+        context.build,
+        lambda some: _scopes(origin, flags["row_numbers"]).take(result[some]),
     )
-    sizes = np.bincount(result, minlength=count)
-    return Identified(
-        with_columns(variants, variant_key=keys, orientation=swapped.astype(np.int16)),
-        turned,
-        prefix,
-        {
-            "dummy_coordinates": dummy,
-            "many_unmatched": group_sums(result, unmatched, count) > _MANY_UNMATCHED * sizes,
-            "unordered_indels": np.isin(np.arange(count), result[kind == Kind.UNORDERED_INDEL]),
-        },
-    )
+    if inherited:
+        keys = np.where(kind == Kind.TEXT, integers(rows["variant_key"]), keys)
+    variants = with_columns(variants, variant_key=keys, orientation=swapped.astype(np.int16))
+    return Identified(variants, alleles, prefix, flags)
 
 
 def _valid(values: pa.Array) -> Booleans:
     return booleans(values.is_valid())
-
-
-def _described(rows: pa.Table, ids: pa.Array) -> pa.Table:
-    """Columns and ID together. Columns may have been lifted, so their position wins. Their
-    alleles are often effect and other, so the ID's order wins where both give the same pair."""
-    parsed = parse_ids(ids)
-    pos = column(rows, "pos", pa.int64())
-    ref, alt = (canonical_alleles(column(rows, name, pa.string())) for name in ("ref", "alt"))
-    turned = np.zeros(len(rows), np.bool_)
-    if ref.null_count < len(ref) and parsed["ref"].null_count < len(ref):
-        turned = booleans(pc.and_(pc.equal(ref, parsed["alt"]), pc.equal(alt, parsed["ref"])))
-        ref, alt = only_where(~turned, ref), only_where(~turned, alt)
-    chrom = first_known(canonical_chromosomes(column(rows, "chrom", pa.string())), parsed["chrom"])
-    pos = first_known(only_where(integers(pos) > 0, pos), parsed["pos"])
-    ref, alt = first_known(ref, parsed["ref"]), first_known(alt, parsed["alt"])
-    whole = _valid(chrom) & _valid(pos) & _valid(ref) & _valid(alt)
-    return pa.table(
-        {
-            "chrom": chrom,
-            "pos": pos,
-            "ref": only_where(whole, ref),
-            "alt": only_where(whole, alt),
-            "rs": first_known(parsed["rs"], rs_numbers(column(rows, "rsid", pa.string()))),
-            "turned": turned,
-        }
-    )
 
 
 def _dummy_coordinates(variants: pa.Table, ids: pa.Array, result: Integers, count: int) -> Booleans:
@@ -147,40 +147,65 @@ def _without_coordinates(rows: pa.Table, drop: Booleans) -> pa.Table:
     return with_columns(rows, **{name: only_where(~drop, rows[name]) for name in present})
 
 
-def _placed(variants: pa.Table, ids: pa.Array, known: pa.Table) -> pa.Table:
+def _placed(variants: pa.Table, ids: pa.Array, known: pa.Table, human: bool) -> pa.Table:
     """Give coordinates to bare IDs, from a list in which the ID has just one place."""
     known = known.filter(pc.is_in(known["id"], ids))
     listed_ids = known["id"].combine_chunks()
-    places = _described(known, listed_ids)
+    places = described(known, parse_ids(listed_ids, human), human)
     _, distinct = factorise(listed_ids, *(places[name] for name in COORDINATES))
     same_id, _ = factorise(listed_ids.take(distinct))
     sure = distinct[np.bincount(same_id)[same_id] == 1]
     row = only_where(~_valid(variants["ref"]), pc.index_in(ids, listed_ids.take(sure)))
     found = places.take(sure).take(row)
-    return pa.table(
-        {name: first_known(found[name], variants[name]) for name in variants.column_names}
+    return with_columns(
+        variants, **{name: first_known(found[name], variants[name]) for name in IDENTITY}
     )
 
 
 def _lifted(
-    variants: pa.Table, ids: pa.Array, context: Context
+    variants: pa.Table, ids: pa.Array, lift: Callable[[pa.Table], pa.Table]
 ) -> tuple[pa.Table, pa.Array, Booleans]:
-    assert context.lift is not None
-    placed = _valid(variants["chrom"]) & _valid(variants["pos"])
-    lifted = context.lift(variants.select(COORDINATES).filter(placed))
-    lifted = lifted.take(pa.array(np.cumsum(placed) - 1, mask=~placed))
-    unmapped = placed & ~_valid(lifted["pos"])
-    old = pc.coalesce(
-        joined(*(variants[name] for name in COORDINATES)),
-        joined(variants["chrom"], variants["pos"]),
-    )
+    placed, effect = _valid(variants["chrom"]) & _valid(variants["pos"]), variants["effect_allele"]
+    # An effect allele that stands alone changes strand as any other does.
+    old = with_columns(variants.select(COORDINATES), alt=first_known(variants["alt"], effect))
+    lifted = lift(old.filter(placed)).take(pa.array(np.cumsum(placed) - 1, mask=~placed))
+    # A variant that moves to another chromosome has left its locus.
+    unmapped = placed & ~booleans(pc.equal(lifted["chrom"], variants["chrom"]))
+    new = {name: only_where(~unmapped, lifted[name]) for name in COORDINATES}
     # The mark keeps coordinates of the old build from passing for those of the new.
-    ids = pc.if_else(unmapped, joined("unmapped", old).combine_chunks(), ids)
-    return with_columns(lifted, rs=variants["rs"]), ids, unmapped
+    marked = joined("unmapped", spelled_coordinates(variants)).combine_chunks()
+    new["effect_allele"] = only_where(_valid(effect), pc.coalesce(new["alt"], effect))
+    new["alt"] = only_where(_valid(new["ref"]), new["alt"])
+    new["unordered_alleles"] = only_where(~unmapped, variants["unordered_alleles"])
+    return with_columns(variants, **new), pc.if_else(unmapped, marked, ids), unmapped
 
 
-def _kinds(variants: pa.Table, ids: pa.Array, result: Integers, unordered: Booleans) -> Integers:
-    full = _valid(variants["ref"])
+def _row_numbers(variants: pa.Table, origin: Origin) -> Booleans:
+    """The results whose variants have no other names than numbers that count rows."""
+    count, owner = len(origin.results), origin.owners
+    is_text = integers(variants["kind"]) == Kind.TEXT
+    if not is_text.any():
+        return np.zeros(count, np.bool_)
+    numbers = is_text & booleans(pc.match_substring_regex(variants["label"], ROW_NUMBER))
+    stated = booleans(column(origin.results, "row_numbers", pa.bool_()))
+    shown = group_sums(owner, ~numbers, count) == 0
+    return (stated | shown) & (group_sums(owner, is_text, count) > 0)
+
+
+def _scopes(origin: Origin, row_numbers: Booleans) -> pa.Array:
+    """A name is shared by the results of one locus, but a row number only by its own rows."""
+    results = origin.results
+    if not row_numbers.any():
+        return results["locus"]
+    first_line = group_extremes(
+        np.fmin, floats(origin.lines), offsets_of(origin.owners, len(results))
+    )
+    own = joined(results["locus"], results["source_digest"], pa.array(first_line))
+    return pc.if_else(row_numbers, own, results["locus"])
+
+
+def _kinds(variants: pa.Table, ids: pa.Array, result: Integers) -> Integers:
+    full, unordered = _valid(variants["ref"]), booleans(variants["unordered_alleles"])
     kind = np.full(len(variants), Kind.FULL)
     if unordered.any():
         kind[unordered & (snv_codes(variants)[0] == 0)] = Kind.UNORDERED_INDEL
@@ -205,23 +230,6 @@ def _varies(owner: pa.Array, keys: list[pa.Array], *values: pa.Array) -> Boolean
     _, distinct = factorise(pa.array(group), *values)
     distinct = distinct[_valid(values[0])[distinct]]
     return np.greater(np.bincount(group[distinct], minlength=len(group))[group], 1)
-
-
-def _check(
-    variants: pa.Table, ids: pa.Array, kind: Integers, origin: Origin, context: Context
-) -> None:
-    for row in np.flatnonzero((kind == Kind.TEXT) & ~_valid(ids))[:1]:
-        raise origin.refusal(row, "the variant has neither an ID nor coordinates. Fill them in.")
-    pos = integers(variants["pos"])
-    for row in np.flatnonzero(pos > MAX_POSITION)[:1]:
-        raise origin.refusal(row, f"the position {pos[row]} is past any chromosome's end.")
-    if context.build is None:
-        for row in np.flatnonzero((pos > 0) & _valid(variants["chrom"]))[:1]:
-            raise origin.refusal(
-                row,
-                "the variants have coordinates, which mean nothing without their genome build. "
-                "Add --build GRCh38 or --build GRCh37.",
-            )
 
 
 def _id_prefixes(ids: pa.Array, offsets: Integers) -> pa.Array:

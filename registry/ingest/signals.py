@@ -1,6 +1,6 @@
 """Signals and reported sets, checked and numbered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,7 @@ from registry.arrays import (
     integers,
     nullable,
     offsets_of,
+    only_where,
     starts_of,
     with_columns,
 )
@@ -30,6 +31,9 @@ from registry.maths.ranking import ranked_in_groups
 from registry.model.records import Batch
 from registry.model.result_tables import FIRST_REPORTED_SLOT, SLOTS_PER_RESULT, ResultTables
 from registry.thresholds import DEFAULT_LEVEL, MAX_SIGNALS_PER_LOCUS
+
+# Why ingest itself discards a signal or set.
+DUPLICATE, IN_OTHER_WINDOW = "duplicate", "in_other_window"
 
 
 @dataclass(frozen=True)
@@ -80,12 +84,24 @@ def gather_signals(batch: Batch, candidates: Candidates) -> Signals:
         "one signal's probabilities",
         "Check that they are per-signal probabilities (alpha), not marginal PIPs.",
     )
+    active = Origin(batch.results, result, pa.nulls(count), "signal_file").probabilities(
+        signals, "active_probability"
+    )
+    if not np.isnan(active).all():
+        scale, null_mass = np.nan_to_num(active, nan=1), floats(column(signals, "null_mass"))
+        members = replace(members, probability=members.probability * scale[members.owner])
+        inactive = np.where(
+            np.isnan(active), null_mass, 1 - active * (1 - np.nan_to_num(null_mass))
+        )
+        signals, mass = with_columns(signals, null_mass=nullable(inactive)), mass * scale
     log_bf = column(given, "log_bf").take(members.rows)
     sizes = np.bincount(members.owner, minlength=count)
     with_bf = group_sums(members.owner, np.isfinite(floats(log_bf)), count)
     proper = (with_bf == np.diff(candidates.offsets)[result]) & (sizes > 0)
     conditional = booleans(column(signals, "causal_count").is_valid())
     discarded = column(signals, "discarded", pa.string())
+    # A re-weighted result's repeats in other windows are found anew.
+    discarded = only_where(~booleans(pc.equal(discarded, IN_OTHER_WINDOW)), discarded)
     signal = with_columns(
         signals.drop_columns([c for c in ("result", "offset_bf") if c in signals.column_names]),
         id=ids,
@@ -94,6 +110,7 @@ def gather_signals(batch: Batch, candidates: Candidates) -> Signals:
         target=pa.array(np.where(conditional, "conditional", "signal"), pa.string()),
         is_default=booleans(discarded.is_null())
         & _most_probable_count(signals, len(batch.results)),
+        discarded=discarded,
         mass=mass,
         listed=sizes.astype(np.int32),
         proper_bf=proper & ~booleans(column(signals, "offset_bf", pa.bool_())),

@@ -63,7 +63,7 @@ def merge_loci(batch: Batch) -> Batch:
         ]
     )
     tables = {
-        name: _redirected(table, {"results": merged}) for name, table in batch.tables().items()
+        name: redirected(table, {"results": merged}) for name, table in batch.tables().items()
     }
     return replace(batch, **{**tables, "results": pa.Table.from_pylist(rows, schema)})
 
@@ -74,7 +74,7 @@ def pieces(batch: Batch) -> Iterator[Batch]:
     offsets = {"results": np.arange(count + 1)}
     moves: dict[str, Integers] = {}
     for name, table in list(tables.items())[1:]:
-        table = _redirected(table, moves)
+        table = redirected(table, moves)
         parent = next(key for key in _PARENTS if key in table.column_names)
         owner = integers(table[parent])
         if not ascending(owner):
@@ -92,13 +92,13 @@ def pieces(batch: Batch) -> Iterator[Batch]:
         yield replace(
             batch,
             **{
-                name: _redirected(table[steps[name] : offsets[name][end]].combine_chunks(), steps)
+                name: redirected(table[steps[name] : offsets[name][end]].combine_chunks(), steps)
                 for name, table in tables.items()
             },
         )
 
 
-def _redirected(table: pa.Table, moves: dict[str, Integers] | dict[str, int]) -> pa.Table:
+def redirected(table: pa.Table, moves: dict[str, Integers] | dict[str, int]) -> pa.Table:
     """Follow moved rows: by a table of new row numbers, or by a step back."""
     changed = {}
     for name, target in REFERENCES.items():

@@ -25,6 +25,8 @@ FLAG_MEANINGS = {
     "pip_may_be_alpha": "the file does not show whether its pip column is marginal or per-signal",
     "files_disagree": "two files of the run do not fit each other",
     "purity_unknown": "no purity filter was applied, so a signal may be noise",
+    "overstated_set": "a conditional set misses its level once the configurations are summed, "
+    "and counts in no summary",
     "few_sumstats": "over a tenth of the variants were not found in the summary statistics",
     "no_last_line_end": "the file's last line has no line end, so the file may have been cut",
     "rows_left_out": "some rows of the file were left out",

@@ -6,8 +6,10 @@ changing how they are computed needs a migration.
 """
 
 import hashlib
+import re
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -44,7 +46,11 @@ MAX_POSITION = 2**31 - 1
 COORDINATES = ("chrom", "pos", "ref", "alt")
 COMPLEMENT = str.maketrans("ACGT", "TGCA")
 CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y", "MT"]
-_CHROMOSOME_NAMES = {"23": "X", "24": "Y", "M": "MT", "26": "MT"}
+# PLINK's numbers. In cattle or dogs, these are chromosomes of their own.
+HUMAN_NUMBERS = {"23": "X", "24": "Y", "26": "MT"}
+_HUMAN_BUILD = re.compile(
+    r"grch|ncbi ?3[3-6]|chm13|human|^(hg|b|hs|build ?)?(1[6-9]|3[4-8])\b|^hs3[78]|^hg[13][89]"
+)
 _BUILDS = {
     "NCBI36": ("hg18", "b36", "36"),
     "GRCh37": ("hg19", "b37", "37"),
@@ -69,6 +75,14 @@ _SPELLINGS = (
     rf"^{_RS}[:_]{_POS}{_ALLELES}$",
 )
 _PARTS = (*COORDINATES, "rs")
+_PLACED_ID = r"(rs[0-9]+|(chr)?([0-9]+|[xy])[:_][0-9]+([:_][a-z]+[:_/][a-z]+)?)"
+# Two IDs with a separator between them: rs1/rs2, 1:100:A:G 1:200:C:T, V1,V2 or c(3, 4).
+ID_LIST = (
+    rf"(?i)(^|[^a-z0-9]){_PLACED_ID}[\"' ]*[,;|/ ][\"' ]*{_PLACED_ID}"
+    r"|^(c\(|\[)?[a-z_]*[0-9]+ *[,;] *[a-z_]*[0-9]+( *[,;\])]|$)"
+)
+# Bare numbers this small count rows; larger ones are taken for positions.
+ROW_NUMBER = r"^(0|[1-9][0-9]{0,5})$"
 
 
 def canonical_build(build: str) -> str:
@@ -77,13 +91,20 @@ def canonical_build(build: str) -> str:
     return next(known, build.strip())
 
 
-def canonical_chromosome(written: str) -> str | None:
+def is_human(build: str | None) -> bool:
+    """An unknown build is taken to be."""
+    return build is None or bool(_HUMAN_BUILD.search(canonical_build(build).lower()))
+
+
+def canonical_chromosome(written: str, human: bool = True) -> str | None:
     name = written.strip().upper().removeprefix("CHR").removesuffix(".0").lstrip("0")
-    return None if name in ("", "NA", ".") else _CHROMOSOME_NAMES.get(name, name)
+    if name in ("", "NA", "."):
+        return None
+    return "MT" if name == "M" else HUMAN_NUMBERS.get(name, name) if human else name
 
 
-def canonical_chromosomes(written: pa.Array) -> pa.Array:
-    return _by_distinct(written, canonical_chromosome, pa.string())
+def canonical_chromosomes(written: pa.Array, human: bool = True) -> pa.Array:
+    return _by_distinct(written, partial(canonical_chromosome, human=human), pa.string())
 
 
 def canonical_alleles(written: pa.Array) -> pa.Array:
@@ -105,7 +126,7 @@ def rs_numbers(written: pa.Array) -> pa.Array:
     return pc.struct_field(found, "rs").cast(pa.int64())
 
 
-def parse_ids(ids: pa.Array) -> pa.Table:
+def parse_ids(ids: pa.Array, human: bool = True) -> pa.Table:
     """What each ID itself says: `chrom`, `pos`, `ref`, `alt` and `rs`, null where it does not."""
     rest = pc.ascii_upper(ids)
     parts = {name: pa.nulls(len(ids), pa.string()) for name in _PARTS}
@@ -122,7 +143,7 @@ def parse_ids(ids: pa.Array) -> pa.Table:
     fits = pc.less_equal(pc.binary_length(parts["pos"]), 10)
     return pa.table(
         {
-            "chrom": canonical_chromosomes(parts["chrom"]),
+            "chrom": canonical_chromosomes(parts["chrom"], human),
             "pos": only_where(booleans(fits), parts["pos"]).cast(pa.int64()),
             "ref": canonical_alleles(parts["ref"]),
             "alt": canonical_alleles(parts["alt"]),
@@ -135,18 +156,26 @@ def rsids(rs: pa.Array) -> pa.Array:
     return joined("rs", rs, separator="")
 
 
+def spelled_coordinates(variants: pa.Table) -> pa.Array:
+    """`1:100:A:G`, else `1:100`, else null."""
+    whole = joined(*variants.select(COORDINATES).columns)
+    return (
+        pc.coalesce(whole, joined(variants["chrom"], variants["pos"]))
+        if whole.null_count
+        else whole
+    )
+
+
 def names(variants: pa.Table) -> pa.Array:
-    """How variants are shown: `1:100:A:G`, else the rsID, `1:100` or the text as written."""
-    chrom, pos, kind = variants["chrom"], variants["pos"], integers(variants["kind"])
-    name = joined(chrom, pos, variants["ref"], variants["alt"])
-    if name.null_count:
-        label = column(variants, "label", pa.string())
-        name = pc.coalesce(
-            name,
-            only_where(kind == Kind.RSID, rsids(column(variants, "rs", pa.int64()))),
-            only_where(kind == Kind.POSITION, joined(chrom, pos)),
-            label,
-        )
+    """How variants are shown: `1:100:A:G`, else the rsID, `1:100` or the text as written.
+
+    `registry.store.expressions.variant_name` is the same rule in SQL.
+    """
+    name, kind = spelled_coordinates(variants), integers(variants["kind"])
+    if (by_rsid := kind == Kind.RSID).any():
+        name = pc.if_else(by_rsid, rsids(variants["rs"]), name)
+    if (by_text := kind == Kind.TEXT).any():
+        name = pc.if_else(by_text, column(variants, "label", pa.string()), name)
     return name
 
 
@@ -163,12 +192,13 @@ def snv_codes(variants: pa.Table) -> tuple[Integers, Booleans]:
 
 
 def variant_keys(
-    variants: pa.Table, build: str | None, loci: Callable[[Integers], pa.Array]
+    variants: pa.Table, build: str | None, scopes: Callable[[Integers], pa.Array]
 ) -> tuple[Integers, Booleans]:
     """Each variant's key, and whether its SNV alleles were swapped to make it.
 
     An rsID is its number. An SNV or bare position on a usual chromosome and build is packed
-    exactly. The rest are 63-bit hashes, made negative. `loci` gives the locus names of some rows.
+    exactly. The rest are 63-bit hashes, made negative. For some rows, `scopes` gives
+    the texts within which a name that is only text is one variant: their loci, as a rule.
     """
     kind = integers(variants["kind"])
     code, swapped = snv_codes(variants)
@@ -188,7 +218,7 @@ def variant_keys(
         keys[rows] = _negative(site + _hashes(alleles) + unordered)
     rows = np.flatnonzero(kind == Kind.TEXT)
     if len(rows):
-        keys[rows] = _negative(mixed(_hashes(loci(rows))) + _hashes(variants["label"].take(rows)))
+        keys[rows] = _negative(mixed(_hashes(scopes(rows))) + _hashes(variants["label"].take(rows)))
     if (by_rsid := kind == Kind.RSID).any():
         keys = np.where(by_rsid, integers(variants["rs"]), keys)
     return keys, swapped
@@ -214,6 +244,12 @@ def mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     values *= np.uint64(0x94D049BB133111EB)
     values ^= values >> np.uint64(31)
     return values
+
+
+def group_digests(keys: Integers, offsets: Integers) -> Integers:
+    """Equal for groups of the same keys, in any order."""
+    sums = np.append(np.uint64(0), np.cumsum(mixed(keys.view(np.uint64))))
+    return np.diff(sums[offsets]).view(np.int64)
 
 
 def _negative(values: NDArray[np.uint64]) -> Integers:

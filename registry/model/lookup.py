@@ -4,20 +4,38 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Integers, column, first_known, integers, joined, only_where
-from registry.model.identity import names, parse_ids, rsids, snv_codes
+from registry.arrays import (
+    Integers,
+    column,
+    first_known,
+    integers,
+    joined,
+    only_where,
+    with_columns,
+)
+from registry.model.identity import (
+    HUMAN_NUMBERS,
+    canonical_chromosomes,
+    names,
+    parse_ids,
+    rsids,
+    snv_codes,
+    spelled_coordinates,
+)
 
 
 def canonical_ids(ids: pa.Array) -> pa.Array:
     """Each ID as `registry.model.identity.names` would show it."""
     ids = pc.utf8_trim_whitespace(ids)
     parsed = parse_ids(ids)
-    site = joined(parsed["chrom"], parsed["pos"])
-    return pc.coalesce(joined(site, parsed["ref"], parsed["alt"]), site, rsids(parsed["rs"]), ids)
+    return pc.coalesce(spelled_coordinates(parsed), rsids(parsed["rs"]), ids)
 
 
 def spellings(candidates: pa.Table) -> list[pa.Array]:
     """The canonical IDs by which each candidate may be named, the surest first."""
+    if pc.any(pc.is_in(candidates["chrom"], pa.array(list(HUMAN_NUMBERS)))).as_py():
+        # On another species's chromosome 23, to meet the IDs that `canonical_ids` puts on X.
+        candidates = with_columns(candidates, chrom=canonical_chromosomes(candidates["chrom"]))
     site = joined(candidates["chrom"], candidates["pos"])
     swapped = joined(site, candidates["alt"], candidates["ref"])
     return [

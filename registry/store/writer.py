@@ -21,6 +21,7 @@ class Upload:
     files: Sequence[SourceFile]
     priors: Sequence[str]
     contents: Callable[[int], Iterable[ResultTables]]  # given the id of its first result
+    software: str | None = None  # what read the files, if not this version
 
 
 def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) -> list[int]:
@@ -33,7 +34,7 @@ def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) 
                 "id": upload_id,
                 "format": upload.format,
                 "options": upload.options,
-                "software_version": software,
+                "software_version": upload.software or software,
                 **who,
             }
         )

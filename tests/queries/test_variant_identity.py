@@ -78,7 +78,7 @@ def test_another_build_is_another_variant(registry):
     store(registry, "a", {"23_500_A_G": 1.0})
     store(registry, "b", {"chrX:500:A:G": 1.0}, build="GRCh37")
     assert registry.sql("select count(distinct variant_key) as n from pips").n[0] == 2
-    with pytest.raises(InputError, match="--build"):
+    with pytest.raises(InputError, match="genome build"):
         store(registry, "c", {"chrX:500:A:G": 1.0}, build=None)
 
 

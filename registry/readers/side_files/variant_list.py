@@ -1,4 +1,4 @@
-"""The file given to --variants: a list of IDs, a table, or PLINK's .bim or .pvar."""
+"""A list of variants given beside a fit: IDs, a table, or PLINK's .bim or .pvar."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from registry.arrays import column
 from registry.errors import bad_input
 from registry.model.identity import COORDINATES
 from registry.readers.columns.roles import assign_roles, names_variants
-from registry.readers.columns.variant_columns import IDENTITY_ROLES, identities, identity_columns
+from registry.readers.columns.variant_columns import IDENTITY_ROLES, identity_columns, variant_names
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Table, find_table_where
 from registry.readers.naming import run_stem
@@ -18,12 +18,15 @@ from registry.readers.naming import run_stem
 _BIM = ("chrom", "variant", "centimorgans", "pos", "alt", "ref")
 
 
-def read_variant_list(path: Path) -> pa.Table:
-    """`id` and, where the file has them, `chrom pos ref alt rsid`, in file order."""
-    table = _table(Source(path))
+def read_variant_list(given: Path | Source) -> pa.Table:
+    """`id` and, if known, `chrom pos ref alt unordered_alleles rsid`, in file order."""
+    table = _table(source := Source.of(given))
     chosen = {"variant": "ID"} if table.headers[0] == "#CHROM" and table.has("ID") else {}
     headers = assign_roles(table, IDENTITY_ROLES, chosen).headers
-    found, _ = identities(table.read(**identity_columns(headers)), path)
+    found = variant_names(table.read(**identity_columns(headers)), source.path)
+    if table.headers == _BIM and run_stem(source.path, "") != run_stem(source.path, r"\.bim"):
+        # PLINK 1 puts the minor allele first unless told otherwise.
+        found["unordered_alleles"] = pa.repeat(True, len(found["id"]))
     rows = pa.table(found)
     ids = column(rows, "id", pa.string())
     if "chrom" in found and "pos" in found:
@@ -32,7 +35,9 @@ def read_variant_list(path: Path) -> pa.Table:
         spelt = pc.binary_join_element_wise(*parts, ":", null_handling="replace")
         unnamed = pc.fill_null(pc.equal(ids, "."), True)
         ids = pc.if_else(unnamed, pc.utf8_rtrim(spelt, ":"), ids)
-    known = {name: found[name] for name in (*COORDINATES, "rsid") if name in found}
+    known = {
+        name: found[name] for name in (*COORDINATES, "unordered_alleles", "rsid") if name in found
+    }
     return pa.table({"id": ids, **known})
 
 
