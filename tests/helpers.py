@@ -8,10 +8,11 @@ from typer.testing import CliRunner
 from registry.cli import app
 
 
-def cli(*arguments, db=None):
+def cli(*arguments, db=None, columns=100, env=None):
     """The finished command, with `exit_code`, `stdout` and `stderr`. A traceback fails the test."""
     words = [*map(str, arguments), *(["--db", str(db)] if db else [])]
-    return CliRunner().invoke(app, words, catch_exceptions=False, env={"COLUMNS": "100"})
+    env = {"COLUMNS": str(columns), **(env or {})}
+    return CliRunner().invoke(app, words, catch_exceptions=False, env=env, prog_name="registry")
 
 
 def cli_rows(*arguments, db=None):

@@ -129,7 +129,8 @@ class ListingMethods(Methods):
             A row for each set: `analysis`, `ancestry`, `locus`, `trait`, `signal`, `target`,
             `level`, `size`, `coverage`, `reached`, `expected_causal` (the members' PIP sum, which
             is not a coverage), `p_any` and its `basis`, `minimal`, `lead`, `span_bp`,
-            `ties_left_out`, `purity`, `causal_count`, `flags` and the list of `members`.
+            `ties_left_out`, `purity`, `causal_count`, whether the signal was `derived` from
+            configurations, `flags` and the list of `members`.
             A member's row has its `rank`, `variant`, `pos`, `probability` within the signal, and
             the tool's own `pip`.
         """

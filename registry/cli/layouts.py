@@ -13,8 +13,8 @@ from fnmatch import fnmatchcase
 from registry.output.terminal import Layout
 
 _SIDES = {"a": "analysis_a", "b": "analysis_b"}
-# A PIP stands beside it, and says as much.
-_UNREMARKABLE = {"status_a": "analysed", "status_b": "analysed"}
+# The usual case is left blank, so that the others stand out.
+_UNREMARKABLE = {"status_a": "analysed", "status_b": "analysed", "derived": False}
 
 
 def layout_of(brief: Sequence[str], present: Sequence[str]) -> Layout:

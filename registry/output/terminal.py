@@ -30,7 +30,7 @@ class Layout:
     # the value of analysis_a also heads each column whose name ends in _a.
     sides: Mapping[str, str] = field(default_factory=dict)
     # For a column, a value that goes without saying.
-    unremarkable: Mapping[str, str] = field(default_factory=dict)
+    unremarkable: Mapping[str, Any] = field(default_factory=dict)
     # Numbers that, like text, may be said once above the table if every row has the same.
     settings: Sequence[str] = ()
 

@@ -118,9 +118,8 @@ def require_pips(results: pa.Table, choice: PipChoice | None = None) -> None:
         )
 
 
-def checked_probability(name: str, value: float) -> float:
-    """`name` is the parameter's."""
+def checked_probability(parameter: str, value: float) -> float:
+    """`parameter` is as `phrases.option` gives it."""
     if not 0 <= value <= 1:
-        spelled = option(name) if name.isidentifier() else name
-        raise RegistryError(f"{spelled} is {value:g}; expected 0 to 1.")
+        raise RegistryError(f"{parameter} is {value:g}; expected 0 to 1.")
     return float(value)

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from registry.errors import RegistryError
-from registry.model.choices import Names, PipKind
+from registry.model.choices import Names, PipKind, Target
 from registry.phrases import option
 from registry.queries.finding_sets import SetRequest
 from registry.queries.listings import (
@@ -15,12 +15,10 @@ from registry.queries.listings import (
 )
 from registry.queries.pip_choice import choose_pips
 from registry.queries.scope import Scope, flattened
-from registry.queries.sets import sets as _sets
+from registry.queries.sets import check_support, set_rows
 from registry.queries.variant import variant_rows
 from registry.services.answers import reading
 from registry.thresholds import DEFAULT_LEVEL
-
-sets = reading(_sets)
 
 
 @reading
@@ -40,7 +38,7 @@ def loci(scope: Scope, *analyses: Names, pip: PipKind | None = None) -> pa.Table
 def pips(
     scope: Scope, analysis: str, *, min_pip: float = 0.0, pip: PipKind | None = None
 ) -> pa.Table:
-    min_pip = checked_probability("min_pip", min_pip)
+    min_pip = checked_probability(option("min_pip"), min_pip)
     versions = scope.versions(analysis)
     results = scope.results(versions)
     # Both PIPs are listed, so without a threshold there is nothing to choose.
@@ -48,6 +46,23 @@ def pips(
     choice = choose_pips(results, pip=asked, used_for=option("min_pip"))
     require_pips(results, choice)
     return pip_rows(scope.database, results, scope.region(versions), choice, min_pip)
+
+
+@reading
+def sets(
+    scope: Scope,
+    *analyses: Names,
+    level: float = DEFAULT_LEVEL,
+    target: Target | None = None,
+    members: bool = False,
+    include_ties: bool = False,
+    all_signals: bool = False,
+    count: int | None = None,
+) -> pa.Table:
+    request = SetRequest(level, target, include_ties, all_signals, count)
+    results = scope.results(scope.versions(*analyses))
+    check_support(scope.database, results, target, refuse=bool(flattened(analyses)))
+    return set_rows(scope.database, results, request, members)
 
 
 @reading
