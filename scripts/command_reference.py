@@ -19,12 +19,21 @@ Rows go to stdout; progress, warnings and errors go to stderr. The exit code is 
 
 | `--format` | Gives |
 |---|---|
-| `table` | the main columns, to four digits, fitted to the terminal |
+| `table` | the main columns, to four digits, fitted to the terminal; the others are named on stderr |
 | `tsv` | every column and digit, with text exactly as stored; lists are joined by commas |
 | `csv` | the same, but text that a spreadsheet would run as a formula gets a leading `'` |
 | `json` | a list of row objects; lists are arrays, infinity is `"inf"` and empty is `null` |
 | `md` | every column, to four digits |
 | `parquet`, `xlsx` | every column, in the file that `-o` names |
+
+The suffix of `-o` chooses the format: `.tsv`, `.csv`, `.json` or `.md`, each also as `.gz`, or
+`.parquet` or `.xlsx`. A name with `.txt` or no suffix gets TSV. Another format's suffix, such as
+`.bed` or `.vcf`, is refused. `-o` is checked before the work starts. It never replaces one of the
+command's inputs, a registry, a file of an export or a read-only file, and a file that it does
+replace keeps its permissions.
+
+`registry --version` gives the version. `registry --install-completion` adds completion of commands
+and options to bash, zsh, fish or PowerShell.
 
 Shared options:
 """

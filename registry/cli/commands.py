@@ -92,7 +92,7 @@ _Rows = TypeVar("_Rows")
 Handler = Callable[..., Any]
 _HEADINGS: dict[str, str] = {}
 _PIPED_WIDTH = 100
-_MOST_NAMED_COLUMNS = 4
+_MOST_NAMED_COLUMNS = 3
 
 
 @dataclass

@@ -78,7 +78,7 @@ class Console:
         self.clear()
         if message not in self._said:
             self._said.add(message)
-            print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+            print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
     @contextmanager
     def reporting(self, after_refusal: str = "") -> Iterator[None]:

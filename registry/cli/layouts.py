@@ -32,4 +32,11 @@ def layout_of(brief: Sequence[str], present: Sequence[str]) -> Layout:
                 if past_bar or word.endswith("?"):
                     optional.append(name)
     in_sections = all(name in present and name not in columns for name in _SIDES.values())
-    return Layout(columns, optional, _SIDES if in_sections else {}, _UNREMARKABLE, ["level"])
+    return Layout(
+        columns,
+        optional,
+        sides=_SIDES if in_sections else {},
+        unremarkable=_UNREMARKABLE,
+        settings=["level"],
+        unwrapped=["digest", "content_digest"],
+    )

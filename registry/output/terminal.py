@@ -33,6 +33,8 @@ class Layout:
     unremarkable: Mapping[str, Any] = field(default_factory=dict)
     # Numbers that, like text, may be said once above the table if every row has the same.
     settings: Sequence[str] = ()
+    # Text that users copy, and that must therefore stay on one line.
+    unwrapped: Sequence[str] = ()
 
 
 def printable(text: str) -> str:
@@ -131,7 +133,7 @@ def _columns(rows: pa.Table, layout: Layout, labels: Mapping[str, str]) -> list[
     for name in layout.columns:
         unsaid = layout.unremarkable.get(name)
         values = [None if value == unsaid else value for value in rows[name].to_pylist()]
-        if any(value is not None for value in values):
+        if any(value not in (None, "", []) for value in values):
             columns.append(_Column(name, values, labels))
     return columns
 
@@ -146,13 +148,13 @@ def _fitted(columns: list[_Column], width: int, layout: Layout) -> tuple[list[st
         if may_stand_above and alike and len(columns) > 1 and not _fits(columns, width):
             common.append(f"{column.name}: {column.cells[0]}")
             columns.remove(column)
-    _wrap_text(columns, width, _LONG_TEXT)
+    _wrap_text(columns, width, _LONG_TEXT, layout)
     by_name = {column.name: column for column in columns}
     for name in reversed(layout.optional):
         if name in by_name and len(columns) > 1 and not _fits(columns, width):
             columns.remove(by_name[name])
             dropped.append(name)
-    _wrap_text(columns, width, _NARROWEST_TEXT)
+    _wrap_text(columns, width, _NARROWEST_TEXT, layout)
     lines = textwrap.wrap("; ".join(common), width)
     for number, block in enumerate(_blocks(columns, width)):
         lines += [""] * bool(number)
@@ -168,9 +170,9 @@ def _spare(columns: Sequence[_Column], width: int) -> int:
     return width - sum(column.width for column in columns) - len(_GAP) * (len(columns) - 1)
 
 
-def _wrap_text(columns: list[_Column], width: int, narrowest: int) -> None:
+def _wrap_text(columns: list[_Column], width: int, narrowest: int, layout: Layout) -> None:
     for column in sorted(columns, key=lambda column: -column.width):
-        if column.is_text and not _fits(columns, width):
+        if column.is_text and column.name not in layout.unwrapped and not _fits(columns, width):
             column.narrow(narrowest)
 
 

@@ -11,11 +11,12 @@ import typer
 
 from registry import Registry
 from registry.cli import app
-from registry.ingest.flags import FLAG_MEANINGS
+from registry.model.flags import FLAG_MEANINGS
 from registry.store.views import VIEWS
+from scripts import tutorial
 from scripts.command_reference import PAGE, reference
 from tests.helpers import cli
-from tests.shared_data import ROOT, data_path
+from tests.shared_data import ROOT
 
 COMMANDS = typer.main.get_command(app).commands
 DOCS = ROOT / "docs"
@@ -40,23 +41,35 @@ def test_each_command_has_an_example_that_parses_and_a_method(name):
     )
 
 
-def test_the_readme_works_on_the_reference_study(tmp_path, monkeypatch):
-    for folder in ("susie", "sushie"):
-        (tmp_path / folder).symlink_to(data_path(f"study/{folder}"))
+def test_the_readmes_commands_need_no_file_that_a_reader_lacks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("REGISTRY_DB", raising=False)
     lines = re.findall(r"(?m)^    registry (.*)$", text(ROOT / "README.md"))
     assert len(lines) > 5
     for line in lines:
-        done = cli(*shlex.split(line))
+        done = cli(*shlex.split(line, comments=True))
         assert done.exit_code == 0, (line, done.stderr)
     assert Path("report.html").stat().st_size > 10_000
 
 
+def test_the_tutorial_shows_what_its_commands_print():
+    page = text(tutorial.PAGE)
+    assert page.count("\n$ registry ") > 15
+    assert page == tutorial.renewed(page), "run: python -m scripts.tutorial"
+
+
+def test_the_demo_overwrites_no_file_of_a_users(tmp_path):
+    assert cli("demo", "--files", tmp_path).exit_code == 0
+    assert cli("demo", "--files", tmp_path).exit_code == 0
+    (tmp_path / "eur.tsv").write_text("real results")
+    assert "is not the demo's" in cli("demo", "--files", tmp_path).stderr
+    assert (tmp_path / "eur.tsv").read_text() == "real results"
+
+
 def test_the_python_page_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r"(?s)```python\n(.*?)```", text(DOCS / "python.md"))
-    exec(code, {})
+    blocks = re.findall(r"(?s)```python\n(.*?)```", text(DOCS / "python.md"))
+    exec("\n".join(blocks), {})
     assert list(Registry("example.duckdb").analyses().ancestry) == ["EUR", "AFR"]
 
 
@@ -94,4 +107,4 @@ def loaded_by(*arguments):
 def test_help_loads_neither_pandas_nor_sqlalchemy():
     loaded = loaded_by("sets", "--help")
     assert "typer" in loaded
-    assert not loaded & {"pandas", "sqlalchemy", "numpy"}
+    assert not loaded & {"pandas", "sqlalchemy", "numpy", "pyarrow", "rich"}

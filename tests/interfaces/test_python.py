@@ -14,7 +14,9 @@ import typer
 from registry import Registry, RegistryError
 from registry.cli import app
 from registry.cli.options import OUTPUT
+from registry.command_lines import in_shell
 from registry.model import choices
+from registry.phrases import Mention
 from tests.helpers import pip_table, signal_table, store
 from tests.shared_data import ROOT
 
@@ -22,7 +24,7 @@ COMMANDS = {
     {"import": "import_results"}.get(name, name.replace("-", "_")): command
     for name, command in typer.main.get_command(app).commands.items()
 }
-# In Python these defaults write no file.
+# In Python, `plot` returns its charts and by default writes no file.
 OTHER_DEFAULTS = {("plot", "output")}
 
 
@@ -33,9 +35,13 @@ def parameters_of(name):
 
 def options_of(name):
     """Without those that say where the rows come from and go to."""
-    options = {option.name: option for option in COMMANDS[name].params}
-    writes_rows = "format" in options and "tsv" in options["format"].type.choices
+    options = inspect.signature(COMMANDS[name].callback).parameters
+    writes_rows = "format" in options and options["format"].annotation == OUTPUT["format"]
     return {key: options[key] for key in options.keys() - {"db", *(OUTPUT if writes_rows else ())}}
+
+
+def flag(parameter):
+    return in_shell(Mention(None, [], {parameter: None}))
 
 
 def literal_values(annotation):
@@ -51,16 +57,18 @@ def test_the_methods_are_the_commands():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_method_has_its_commands_parameters_defaults_and_choices(name):
     parameters, options = parameters_of(name), options_of(name)
-    assert set(parameters) == set(options)
+    options = {flag(key): option for key, option in options.items()}
+    assert set(map(flag, parameters)) == set(options)
     shared_choices = [literal_values(value) for value in vars(choices).values()]
     for key, parameter in parameters.items():
-        option = options[key]
+        option = options[flag(key)]
         assert parameter.kind is not parameter.VAR_KEYWORD
         assert parameter.annotation not in (parameter.empty, typing.Any), key
-        offered = set(getattr(option.type, "choices", ()))
+        offered = literal_values(option.annotation)
         assert offered == literal_values(parameter.annotation), key
         assert not offered or offered in shared_choices, key
-        if parameter.default is not parameter.empty and (name, key) not in OTHER_DEFAULTS:
+        optional = parameter.empty not in (parameter.default, option.default)
+        if optional and (name, key) not in OTHER_DEFAULTS:
             assert str(parameter.default or None) == str(option.default or None), key
 
 
