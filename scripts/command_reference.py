@@ -19,7 +19,7 @@ Rows go to stdout; progress, warnings and errors go to stderr. The exit code is 
 
 | `--format` | Gives |
 |---|---|
-| `table` | the main columns, to four digits, fitted to the terminal; the others are named on stderr |
+| `table` | the main columns, to four digits, fitted to the terminal; stderr names the rest |
 | `tsv` | every column and digit, with text exactly as stored; lists are joined by commas |
 | `csv` | the same, but text that a spreadsheet would run as a formula gets a leading `'` |
 | `json` | a list of row objects; lists are arrays, infinity is `"inf"` and empty is `null` |
