@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from typer.testing import CliRunner
 
-from registry.cli import app
+from registry.cli.commands import app
 
 PAGE = Path(__file__).parent.parent / "docs" / "tutorial.md"
 _BLOCK = re.compile(r"(?<=```console\n).*?(?=```)", re.DOTALL)

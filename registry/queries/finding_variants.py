@@ -15,7 +15,7 @@ from registry.model.identity import COMPLEMENT, WEAK_KINDS, Kind, parse_ids
 from registry.notes import note
 from registry.phrases import command
 from registry.queries.links import variant_links
-from registry.queries.scope import Scope
+from registry.queries.scope import Scope, all_human
 from registry.store.database import Database
 from registry.store.expressions import (
     Expression,
@@ -37,7 +37,7 @@ _IDENTITY = ("result_id", "ordinal", "variant_key", "kind", "chrom", "pos", "ref
 def find_variant(scope: Scope, versions: Sequence[Version], written: str) -> pa.Table:
     """Rows of `candidate` in these versions. Aliases come from all versions in force."""
     written = written.strip()
-    (asked,) = parse_ids(pa.array([written])).to_pylist()
+    (asked,) = parse_ids(pa.array([written]), all_human(versions)).to_pylist()
     uploads = [upload for version in versions for upload in version.uploads]
     visible = sa.or_(
         among(result.c.upload_id, uploads), result.c.upload_id.in_(scope.uploads_in_force())

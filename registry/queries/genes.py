@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from registry.arrays import Integers, integers, with_columns
 from registry.errors import RegistryError
 from registry.maths.nearest import nearest_intervals
-from registry.model.identity import rs_numbers
+from registry.model.identity import canonical_chromosomes, is_human, rs_numbers
 from registry.notes import note
 from registry.phrases import option
 from registry.queries.scope import Scope
@@ -35,14 +35,16 @@ def with_genes(scope: Scope, rows: pa.Table, genes: Genes) -> pa.Table:
     build = _build(scope, rows)
     if build and genes.build and build != genes.build:
         raise RegistryError(f"{genes.path} is on {genes.build}, but these results are on {build}.")
+    chrom = canonical_chromosomes(genes.table["chrom"], is_human(build))
+    intervals = with_columns(genes.table, chrom=chrom)
     if names:
         variants = pc.coalesce(*(values.cast(pa.string()) for values in names))
         distinct = variants.unique()
-        nearest = _nearest(genes.table, _positions(scope, distinct, build))
+        nearest = _nearest(intervals, _positions(scope, distinct, build))
         nearest = nearest.take(pc.index_in(variants, distinct))
     else:
         middle = pc.divide(pc.add(rows["start_pos"].cast(pa.int64()), rows["end_pos"]), 2)
-        nearest = _nearest(genes.table, pa.table({"chrom": rows["chrom"], "pos": middle}))
+        nearest = _nearest(intervals, pa.table({"chrom": rows["chrom"], "pos": middle}))
     if len(rows) and nearest["gene"].null_count == len(rows):
         note(
             "no_genes",

@@ -23,7 +23,7 @@ from registry.arrays import (
 )
 from registry.errors import NotFoundError, RegistryError, some_of, suggestion
 from registry.model.choices import File, Names
-from registry.model.identity import canonical_chromosome
+from registry.model.identity import canonical_chromosome, is_human
 from registry.notes import note
 from registry.phrases import command, option
 from registry.store import schema
@@ -80,6 +80,11 @@ class Region:
 
 def flattened(names: Sequence[Names]) -> list[str]:
     return [name for given in names for name in ([given] if isinstance(given, str) else given)]
+
+
+def all_human(versions: Sequence[Version]) -> bool:
+    """If so, a user's chromosome 23 is X."""
+    return all(is_human(held.labels["build"]) for held in versions)
 
 
 @dataclass(frozen=True)
@@ -234,7 +239,9 @@ class Scope:
         )
         loci = sa.select(result.c.locus).where(in_versions).distinct()
         named = self.database.table(loci.where(result.c.locus.in_(self.locus)))["locus"].to_pylist()
-        spans = [self._span(text, loci) for text in self.locus if text not in named]
+        spans = [
+            self._span(text, loci, all_human(versions)) for text in self.locus if text not in named
+        ]
         if not spans:
             return None
         if len(builds := {held.labels["build"] for held in versions} - {None}) > 1:
@@ -244,7 +251,7 @@ class Scope:
             )
         return Region(tuple(spans), tuple(named))
 
-    def _span(self, text: str, loci: sa.Select[str]) -> Span:
+    def _span(self, text: str, loci: sa.Select[str], human: bool) -> Span:
         parts = re.fullmatch(r"(\w+):(\d{1,12})(?:-(\d{1,12}))?", text.replace(",", ""))
         if not parts:
             known = self.database.table(loci.limit(20_000))["locus"].to_pylist()
@@ -252,7 +259,8 @@ class Scope:
                 f"There is no locus '{text}' here.{suggestion(text, known)} "
                 f"Give a name from {command('loci')}, or a region such as chr1:1000-2000."
             )
-        span = Span(canonical_chromosome(parts[1]), int(parts[2]), int(parts[3] or parts[2]))
+        chrom = canonical_chromosome(parts[1], human)
+        span = Span(chrom, int(parts[2]), int(parts[3] or parts[2]))
         if span.start > span.end:
             raise RegistryError(f"The region {text} ends before it starts.")
         return span

@@ -37,7 +37,9 @@ def options_of(name):
     """Without those that say where the rows come from and go to."""
     options = inspect.signature(COMMANDS[name].callback).parameters
     writes_rows = "format" in options and options["format"].annotation == OUTPUT["format"]
-    return {key: options[key] for key in options.keys() - {"db", *(OUTPUT if writes_rows else ())}}
+    # `sensitivity --prior A B` takes B as an argument; in Python both are in `prior`.
+    elsewhere = {"db", "further", *(OUTPUT if writes_rows else ())}
+    return {key: options[key] for key in options.keys() - elsewhere}
 
 
 def flag(parameter):

@@ -218,3 +218,12 @@ def test_a_trait_that_only_other_analyses_have_is_pointed_out(registry):
     store(registry, "hdl", {"1:5:A:G": 1.0}, trait="HDL")
     with pytest.warns(RegistryWarning, match="no results for HDL in ldl"):
         assert len(registry.loci("ldl", trait=["LDL", "HDL"])) == 1
+
+
+@pytest.mark.parametrize(("build", "chrom"), [("GRCh38", "X"), ("ARS-UCD1.2", "23")])
+def test_chromosome_23_is_x_in_humans_only(registry, tmp_path, build, chrom):
+    store(registry, "a", {"23:100:A:G": 1.0}, build=build)
+    (genes := tmp_path / "genes.bed").write_text("23\t0\t500\tAAA\n")
+    wanted = [(f"{chrom}:100:A:G", "AAA")]
+    assert records(registry.variant("23:100:A:G", genes=genes), "variant", "gene") == wanted
+    assert records(registry.pips("a", locus="23:1-200", genes=genes), "variant", "gene") == wanted

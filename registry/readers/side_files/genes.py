@@ -79,7 +79,8 @@ def _chromosomes(written: pa.Array) -> pa.Array:
     known = pa.array(_ACCESSIONS.values()).take(
         pc.index_in(accessions, pa.array(list(_ACCESSIONS)))
     )
-    return pc.coalesce(known, canonical_chromosomes(written))
+    # Whether 23 is X depends on the build of the results, which is not known here.
+    return pc.coalesce(known, canonical_chromosomes(written, human=False))
 
 
 def _records(path: Path, lines: pa.Array, before: int, pattern: str) -> pa.Table:
