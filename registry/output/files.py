@@ -46,7 +46,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     check_output(path)
     with _explaining_failure(path):
         if _is_stream(path):
-            with path.open("wb") as stream:
+            with path.open("ab") as stream:
                 yield stream
             return
         destination = _destination(path)
@@ -108,7 +108,9 @@ def _destination(path: Path) -> Path:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe or a device, such as /dev/stdout."""
+    """A pipe or a device. Standard output is one even where it leads to a file."""
+    if path == Path("/dev/stdout") or path.parent == Path("/dev/fd"):
+        return True
     return path.exists() and not path.is_file() and not path.is_dir()
 
 

@@ -113,7 +113,8 @@ def test_bed_and_gtf_name_the_same_genes(registry, bed, tmp_path):
         ("2:900:A:G", "WIDE", 400),
         ("3:60:A:G", None, None),
     ]
-    store(registry, "a", {row[0]: 0.1 for row in wanted}, model="multi")
+    table = pip_table({row[0]: 0.1 for row in wanted}, locus=[f"on{row[0][0]}" for row in wanted])
+    store(registry, "a", table, model="multi")
     for path in (bed, gtf):
         assert records(registry.pips("a", genes=path), "variant", "gene", "gene_distance") == wanted
     assert registry.pips("a", min_pip=0.5, genes=bed).empty
