@@ -9,13 +9,14 @@ from registry.errors import bad_input
 from registry.ingest.candidates import Candidates
 from registry.ingest.description import having
 from registry.ingest.signals import Signals
-from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT, ResultTables
+from registry.model.result_tables import (
+    AGREEMENT_TOLERANCE,
+    LOWEST_LEVEL,
+    PIP_SLOT,
+    SLOTS_PER_RESULT,
+    ResultTables,
+)
 from registry.phrases import option
-
-# Published tables round to two digits, and both sides of a comparison are rounded.
-AGREEMENT_TOLERANCE = 0.02
-# A set of unknown level must still hold this much of its signal.
-LOWEST_LEVEL = 0.1
 
 
 def omitted_signals(candidates: Candidates, signals: Signals, pip: Floats) -> Booleans:

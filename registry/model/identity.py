@@ -48,9 +48,8 @@ COMPLEMENT = str.maketrans("ACGT", "TGCA")
 CHROMOSOMES = [*map(str, range(1, 23)), "X", "Y", "MT"]
 # PLINK's numbers. In cattle or dogs, these are chromosomes of their own.
 HUMAN_NUMBERS = {"23": "X", "24": "Y", "26": "MT"}
-_HUMAN_BUILD = re.compile(
-    r"grch|ncbi ?3[3-6]|chm13|human|^(hg|b|hs|build ?)?(1[6-9]|3[4-8])\b|^hs3[78]|^hg[13][89]"
-)
+# This pattern, ID_LIST and ROW_NUMBER also run in SQL, so they hold no backslash.
+HUMAN_BUILD = r"grch|ncbi ?3[3-6]|chm13|human|^(hg|hs|b|build ?)(1[6-9]|3[4-8])"
 _BUILDS = {
     "NCBI36": ("hg18", "b36", "36"),
     "GRCh37": ("hg19", "b37", "37"),
@@ -78,8 +77,8 @@ _PARTS = (*COORDINATES, "rs")
 _PLACED_ID = r"(rs[0-9]+|(chr)?([0-9]+|[xy])[:_][0-9]+([:_][a-z]+[:_/][a-z]+)?)"
 # Two IDs with a separator between them: rs1/rs2, 1:100:A:G 1:200:C:T, V1,V2 or c(3, 4).
 ID_LIST = (
-    rf"(?i)(^|[^a-z0-9]){_PLACED_ID}[\"' ]*[,;|/ ][\"' ]*{_PLACED_ID}"
-    r"|^(c\(|\[)?[a-z_]*[0-9]+ *[,;] *[a-z_]*[0-9]+( *[,;\])]|$)"
+    rf"""(?i)(^|[^a-z0-9]){_PLACED_ID}["' ]*[,;|/ ]["' ]*{_PLACED_ID}"""
+    r"|^(c[(])?[^a-z0-9]*[a-z_]*[0-9]+ *[,;] *[a-z_]*[0-9]+([^a-z0-9:_.-]|$)"
 )
 # Bare numbers this small count rows; larger ones are taken for positions.
 ROW_NUMBER = r"^(0|[1-9][0-9]{0,5})$"
@@ -93,7 +92,7 @@ def canonical_build(build: str) -> str:
 
 def is_human(build: str | None) -> bool:
     """An unknown build is taken to be."""
-    return build is None or bool(_HUMAN_BUILD.search(canonical_build(build).lower()))
+    return build is None or bool(re.search(HUMAN_BUILD, canonical_build(build).lower()))
 
 
 def canonical_chromosome(written: str, human: bool = True) -> str | None:

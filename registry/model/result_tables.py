@@ -24,6 +24,11 @@ LOCUS_WIDE_SLOT = 1023
 FIRST_REPORTED_SLOT = 1024
 FIRST_DERIVED_SLOT = 3072
 
+# How far PIPs and reported sets may miss their signals. Published tables round to two digits.
+AGREEMENT_TOLERANCE = 0.02
+# A reported set of unknown level must still hold this much of its signal.
+LOWEST_LEVEL = 0.1
+
 RANKED_TARGETS = ("single", "signal", "conditional")
 JOINT_TARGETS = ("any", "all")
 TARGETS = (*RANKED_TARGETS, *JOINT_TARGETS, "reported")

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql import operators
+from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.elements import BinaryExpression, Grouping
 
 from registry.arrays import Integers, distinct_numbers
@@ -27,6 +29,22 @@ def text(value: Any) -> Expression:
 
 def real(value: Any) -> Expression:
     return sa.cast(value, sa.Double)
+
+
+class Matches(sa.sql.functions.FunctionElement[bool]):
+    """Whether a regular expression is found anywhere in a text."""
+
+    type = sa.Boolean()
+    inherit_cache = True
+
+
+@compiles(Matches)
+def _matches(element: Matches, compiler: SQLCompiler, **options: Any) -> str:
+    value, pattern = (compiler.process(clause, **options) for clause in element.clauses)
+    if compiler.dialect.name == "postgresql":
+        return f"({value} ~ {pattern})"
+    function = "regexp_like" if compiler.dialect.name == "trino" else "regexp_matches"
+    return f"{function}({value}, {pattern})"
 
 
 def is_current() -> Expression:

@@ -90,13 +90,13 @@ def _references() -> Iterator[Rule]:
             repeats = sa.select(*keys).group_by(*keys).having(sa.func.count() > 1).subquery()
             source = table.join(repeats, sa.and_(*(key == repeats.c[key.name] for key in keys)))
             yield Rule("references", table, "it is stored twice", sa.true(), source=source)
-    for table in (candidate, signal, configuration, stored_set):
+    for table in (candidate, signal, configuration, stored_set, schema.ancestry_signal):
         yield refers(table, result, id=table.c.result_id)
     yield refers(signal_probability, signal, id=signal_probability.c.signal_id)
     yield refers(set_member, stored_set, id=set_member.c.set_id)
     member = configuration_member
     yield refers(member, configuration, result_id=member.c.result_id, number=member.c.number)
-    for table in (schema.alias, member, signal_probability, set_member):
+    for table in (schema.alias, schema.ancestry_variant, member, signal_probability, set_member):
         owner = table.c.result_id if "result_id" in table.c else result_of(table.c[0])
         same = {name: table.c[name] for name in ("ordinal", "variant_key") if name in table.c}
         yield refers(table, candidate, result_id=owner, **same)
@@ -144,6 +144,7 @@ def _sums() -> Iterator[Rule]:
     own_rows = signal.c.id % SLOTS_PER_RESULT != PIP_SLOT
     for stated, value, what, applies in (
         (result.c.pip_sum, candidate.c.pip, "PIPs", sa.true()),
+        (result.c.pip_kept_sum, candidate.c.pip_kept, "kept PIPs", sa.true()),
         (signal.c.mass, signal_probability.c.probability, "probabilities", own_rows),
         (result.c.configuration_mass, configuration.c.probability, "configurations", sa.true()),
     ):
