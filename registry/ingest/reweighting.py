@@ -209,7 +209,8 @@ class Reweighting:
             "signals": {
                 "result": result,
                 "number": signals["number"],
-                "discarded": signals["discarded"],
+                # A default signal that repeats another window's is found again when it is checked.
+                "discarded": only_where(~booleans(signals["is_default"]), signals["discarded"]),
                 # Purity is that of the old set. Only a failing one is kept, as a warning.
                 "purity": nullable(np.where(purity < MIN_PURITY, purity, np.nan)),
                 "null_mass": null_mass,

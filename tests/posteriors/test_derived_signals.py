@@ -2,14 +2,11 @@
 
 import pandas as pd
 import pytest
-import sqlalchemy as sa
 from pytest import approx
 
 from registry.errors import RegistryWarning
-from registry.model.result_tables import FIRST_DERIVED_SLOT, OWNERS, SLOTS_PER_RESULT
 from registry.store.derived_signals import add_derived_signals
 from registry.store.opening import open_registry
-from registry.store.schema import metadata
 from tests.helpers import signal_table
 from tests.posteriors.asking import listing
 
@@ -122,22 +119,17 @@ def test_unlisted_configurations_get_the_benefit_of_the_doubt(local, finemap):
     assert [row["flags"] for row in local.sets("x")] == [None, None]
 
 
-def test_results_stored_without_them_gain_the_same_rows_once(caller, finemap):
-    caller.store("x", finemap, locus=None)
+def test_results_stored_without_them_gain_the_same_rows_once(caller, finemap, monkeypatch):
+    def sets(name, **options):
+        return [row | {"analysis": None} for row in caller.sets(name, members=True, **options)]
+
+    caller.store("new", finemap, locus=None)
     caller.store("y", pd.concat([listing(THREE, locus="a"), listing({"NULL": 1}, locus="b")]))
-    before = caller.sets("x", target="signal", members=True), caller.sets("x"), caller.sets("y")
-    with open_registry(caller.db, "write") as database:
-        (result_id,) = database.connection.scalars(
-            sa.text("select id from result where default_target = 'conditional'")
-        )
-        first = result_id * SLOTS_PER_RESULT + FIRST_DERIVED_SLOT
-        for name in ("signal", "signal_probability", "stored_set", "set_member"):
-            table = metadata.tables[name]
-            key = table.c[OWNERS[name][0]]
-            database.connection.execute(table.delete().where(key.between(first, first + 9)))
-    assert caller.sets("x", target="signal") == []
+    monkeypatch.setattr("registry.ingest.prepare.with_derived_signals", lambda tables: tables)
+    caller.store("old", finemap, locus=None)
+    assert sets("old", target="signal") == []
     with open_registry(caller.db, "write") as database:
         assert [add_derived_signals(database), add_derived_signals(database)] == [1, 0]
-    after = caller.sets("x", target="signal", members=True), caller.sets("x"), caller.sets("y")
-    assert after == before
+    assert sets("old", target="signal") == sets("new", target="signal") != []
+    assert sets("old") == sets("new")
     caller.check()

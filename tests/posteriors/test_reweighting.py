@@ -148,7 +148,7 @@ def test_signals_by_weights(mixed):
 
 
 def test_a_child_keeps_its_variants_and_labels(caller):
-    ids = ["chr1_100_G_A", "chr1_100_G_A", "chr1_200_T_TA", "rs77", "odd,id", "2:50"]
+    ids = ["chr1_100_G_A", "chr1_100_G_A", "chr1_200_T_TA", "rs77", "odd,id", "1:50"]
     table = pd.DataFrame({"variant": ids, "pip": [0.4, 0.4, 0.3, 0.1, 0.1, 0.1], "z": 2.5})
     table["rsid"] = ["rs1", "rs2", None, None, None, None]
     caller.store("x", table, model="single", ancestry="unknown", study="S", n=10, trait="T")
