@@ -11,7 +11,10 @@ from registry.store.schema import metadata, result, signal
 
 def add_derived_signals(database: Database) -> int:
     """The number of results that gained rows. None of the rows is a default, so the results answer
-    as they did unless derived signals are asked for. A second call adds nothing."""
+    as they did unless derived signals are asked for. A second call adds nothing.
+
+    A server's guards refuse new rows for stored results, so this runs within an upgrade.
+    """
     done = sa.select(signal.c.result_id).where(signal.c.derived)
     query = sa.select(*result.c["id", "listed", "joint", "default_target", "configuration_mass"])
     results = database.table(

@@ -119,17 +119,17 @@ def test_unlisted_configurations_get_the_benefit_of_the_doubt(local, finemap):
     assert [row["flags"] for row in local.sets("x")] == [None, None]
 
 
-def test_results_stored_without_them_gain_the_same_rows_once(caller, finemap, monkeypatch):
+def test_results_stored_without_them_gain_the_same_rows_once(local, finemap, monkeypatch):
     def sets(name, **options):
-        return [row | {"analysis": None} for row in caller.sets(name, members=True, **options)]
+        return [row | {"analysis": None} for row in local.sets(name, members=True, **options)]
 
-    caller.store("new", finemap, locus=None)
-    caller.store("y", pd.concat([listing(THREE, locus="a"), listing({"NULL": 1}, locus="b")]))
+    local.store("new", finemap, locus=None)
+    local.store("y", pd.concat([listing(THREE, locus="a"), listing({"NULL": 1}, locus="b")]))
     monkeypatch.setattr("registry.ingest.prepare.with_derived_signals", lambda tables: tables)
-    caller.store("old", finemap, locus=None)
+    local.store("old", finemap, locus=None)
     assert sets("old", target="signal") == []
-    with open_registry(caller.db, "write") as database:
+    with open_registry(local.db, "write") as database:
         assert [add_derived_signals(database), add_derived_signals(database)] == [1, 0]
     assert sets("old", target="signal") == sets("new", target="signal") != []
     assert sets("old") == sets("new")
-    caller.check()
+    local.check()
