@@ -1,59 +1,89 @@
-"""Objects in R's .rds and .RData files, read without R."""
+"""Finding fits and tables in an R file, whatever else it holds."""
 
 import re
-import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
 
 from registry.errors import InputError, bad_input, suggestion
+from registry.phrases import option
+from registry.readers.columns.roles import has_role
+from registry.readers.files.r_values import (
+    SAVE_AS_LIST,
+    RList,
+    RValue,
+    RVector,
+    is_r_file,
+    is_workspace,
+    parsed,
+    unpacked,
+)
 from registry.readers.files.source import Source
 
-_WORKSPACE = re.compile(rb"RD[XAB][23]\r?\n")
-_SINGLE_OBJECT = re.compile(rb"X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n\d+\r?\n")
+__all__ = ["is_r_file"]
+
+_GROUP_COLUMN = re.compile(r"ancestry|anc|pop|population|cohort|study|method|tissue|context", re.I)
 
 
 @dataclass(frozen=True)
 class Found:
     value: Any
-    path: tuple[str, ...]  # list names, or positions from 1
-    own_names: tuple[str, ...]  # the steps of the path that tell it from others of its kind
+    path: tuple[str, ...] = ()  # list names, or positions from 1
+    own_names: tuple[str, ...] = ()  # the steps of the path that tell it from others of its kind
+    # What the other columns of a data frame say of a value in a list column.
+    is_locus: bool = False
+    trait: str | None = None
 
     def __str__(self) -> str:
         return "$".join(self.path)
 
 
-def is_r_file(source: Source) -> bool:
-    return bool(_WORKSPACE.match(source.start) or _SINGLE_OBJECT.match(source.start))
+class _Opened:
+    def __init__(self, source: Source) -> None:
+        # A copy, as the cache must not keep its own key alive.
+        self._source = Source(source.path)
+        self.content = unpacked(source)
+
+    @cached_property
+    def value(self) -> RValue:
+        return parsed(self._source, self.content)
 
 
-def find_objects(source: Source, wanted: Callable[[Any], bool]) -> list[Found]:
-    """The wanted objects, to any depth of lists."""
-    import rdata
+# Several formats ask about each file in turn. Only the last is kept, so that memory stays level.
+_last_opened: WeakKeyDictionary[Source, _Opened] = WeakKeyDictionary()
 
-    if not is_r_file(source):
-        raise bad_input(source.path, None, "not a file written by R's saveRDS() or save().")
-    content = source.content()
-    try:
-        with warnings.catch_warnings():
-            # It warns of each S3 class that it returns as a plain list.
-            warnings.simplefilter("ignore")
-            parsed = rdata.parser.parse_data(content)
-            top, repeated = rdata.conversion.convert(parsed), _repeats_a_name(parsed.object)
-    except Exception as error:  # rdata has no error class of its own
-        raise bad_input(
-            source.path,
-            None,
-            f"this R file is cut off or holds an object that cannot be read ({error!r}). "
-            "Save the fit alone with saveRDS().",
-        ) from None
-    if repeated:
-        raise bad_input(
-            source.path,
-            None,
-            "a list in it has several elements of one name, or with none. Name each differently.",
-        )
-    return list(_search(top, wanted, workspace=bool(_WORKSPACE.match(content))))
+
+def _opened(source: Source) -> _Opened:
+    if (opened := _last_opened.get(source)) is None:
+        if not is_r_file(source):
+            raise bad_input(source.path, None, "not a file written by R's saveRDS() or save().")
+        _last_opened.clear()
+        opened = _last_opened[source] = _Opened(source)
+    return opened
+
+
+def mentions(source: Source, *words: str) -> bool:
+    """Whether it is an R file with all these words in it, which is far quicker than parsing it."""
+    return is_r_file(source) and all(word.encode() in _opened(source).content for word in words)
+
+
+def find_objects(source: Source, wanted: Callable[[RValue], bool]) -> list[Found]:
+    """The wanted objects, to any depth of lists, environments and S4 objects."""
+    found = list(_search(_opened(source).value, wanted, is_workspace(source)))
+    for path, count in Counter(map(str, found)).items():
+        if count > 1:
+            raise bad_input(
+                source.path,
+                None,
+                f"a list in it has several elements of one name ({path}). Name each differently.",
+            )
+    return found
 
 
 def select_objects(found: list[Found], name: str, source: Source) -> list[Found]:
@@ -66,7 +96,12 @@ def select_objects(found: list[Found], name: str, source: Source) -> list[Found]
         if any(one.path[at : at + len(steps)] == steps for at in range(len(one.path) + 1))
     ]
     if not chosen:
-        raise _no_such_object(found, name, source)
+        advice = (
+            f"{suggestion(name, map(str, found))} It holds {listed(found)}."
+            if found[0].path
+            else f" It is one object, so leave {option('object')} out."
+        )
+        raise bad_input(source.path, None, f"it holds no results called '{name}'.{advice}")
     return chosen
 
 
@@ -74,38 +109,175 @@ def listed(found: list[Found]) -> str:
     return ", ".join(map(str, found[:8])) + (", ..." if len(found) > 8 else "")
 
 
-def _no_such_object(found: list[Found], name: str, source: Source) -> InputError:
-    advice = (
-        f"{suggestion(name, map(str, found))} Its fits are {listed(found)}."
-        if found[0].path
-        else " It is one fit, so leave --object out."
+def r_tables(source: Source, object_name: str | None = None) -> dict[str, pa.Table]:
+    """Data frames, lists of sets and named vectors of PIPs, by their paths in the file."""
+    top = _opened(source).value
+    if is_workspace(source) and isinstance(top, RList):
+        # A workspace's own vectors are not the sets of one list.
+        found = [
+            replace(one, path=(name, *one.path))
+            for name, value in top.items()
+            for one in _tables_in(value)
+        ]
+    else:
+        found = _tables_in(top)
+    if found and object_name:
+        found = select_objects(found, object_name, source)
+    return {str(one): _table(one.value) for one in found}
+
+
+def nothing_to_read(source: Source) -> InputError:
+    """The refusal of an R file in which no format finds results."""
+    top = _opened(source).value
+    names = [name for name, _ in top.items()] if isinstance(top, RList) else []
+    held = f" It holds {', '.join(names[:12])}{', ...' * (len(names) > 12)}." if names else ""
+    if mentions(source, ".__enclos_env__"):
+        held += (
+            f" To see the fields of an R6 object called fit, save them as a list: {SAVE_AS_LIST}"
+        )
+    return bad_input(
+        source.path,
+        None,
+        "this R file holds no fit of susieR, pecotmr, MESuSiE, XMAP or CARMA, and no table of "
+        f"results. Save a fit, or a data frame of variants and PIPs, with saveRDS().{held}",
     )
-    return bad_input(source.path, None, f"it holds no fit called '{name}'.{advice}")
 
 
-def _repeats_a_name(node: Any) -> bool:
-    """`rdata` makes a named list a dict, which would silently keep one of two namesakes."""
-    from rdata.conversion import convert
-    from rdata.parser import RObjectType
-
-    if node.info.type not in (RObjectType.VEC, RObjectType.LIST):
-        return False
-    lists = [i for i, child in enumerate(node.value) if child.info.type == RObjectType.VEC]
-    if len(lists) > 1 and node.attributes is not None:
-        names = convert(node.attributes).get("names")
-        if names is not None and len({names[i] for i in lists}) < len(lists):
-            return True
-    return any(map(_repeats_a_name, node.value))
-
-
-def _search(value: Any, wanted: Callable[[Any], bool], workspace: bool = False) -> Iterator[Found]:
+def _search(
+    value: RValue, wanted: Callable[[RValue], bool], workspace: bool = False
+) -> Iterator[Found]:
     if wanted(value):
-        yield Found(value, (), ())
-    elif isinstance(value, dict | list):
-        children = value.items() if isinstance(value, dict) else enumerate(value, 1)
-        inside = {str(name): list(_search(child, wanted)) for name, child in children}
-        telling = sum(map(bool, inside.values())) > 1 or (len(value) == 1 and not workspace)
-        for name, found in inside.items():
+        yield Found(value)
+    elif isinstance(value, RList):
+        inside = [
+            (
+                name,
+                list(
+                    _search_rows(value, child, wanted)
+                    if is_frame(value)
+                    else _search(child, wanted)
+                ),
+            )
+            for name, child in value.items()
+        ]
+        is_only_element = len(inside) == 1 and not workspace and not is_frame(value)
+        telling = sum(bool(found) for _, found in inside) > 1 or is_only_element
+        for name, found in inside:
             for one in found:
                 own_names = (name, *one.own_names) if telling else one.own_names
-                yield Found(one.value, (name, *one.path), own_names)
+                yield replace(one, path=(name, *one.path), own_names=own_names)
+
+
+def _search_rows(frame: RList, column: RValue, wanted: Callable[[RValue], bool]) -> Iterator[Found]:
+    """The cells of a list column go by what the other columns call their rows."""
+    if not isinstance(column, RList) or is_frame(column):
+        return
+    cells = [list(_search(cell, wanted)) for cell in column.values]
+    if not any(cells):
+        return
+    labels = _row_labels(frame, len(cells))
+    has_locus = has_role(labels, "locus")
+    trait_column = next((name for name in labels if has_role([name], "trait")), None)
+    for row, (cell_name, _) in enumerate(column.items()):
+        steps = tuple(values[row] for values in labels.values()) or (cell_name,)
+        names = tuple(
+            values[row]
+            for name, values in labels.items()
+            if name != trait_column and (len(set(values)) > 1 or has_role([name], "locus"))
+        )
+        for one in cells[row]:
+            yield replace(
+                one,
+                path=(*steps, *one.path),
+                own_names=(*(names if labels else steps), *one.own_names),
+                is_locus=(has_locus or bool(trait_column))
+                and len(names) <= has_locus
+                and not one.own_names,
+                trait=labels[trait_column][row] if trait_column else None,
+            )
+
+
+def _row_labels(frame: RList, count: int) -> dict[str, list[str]]:
+    """Columns of loci, traits and groups, then other text until the rows are told apart."""
+    columns = {
+        name: value
+        for name, value in frame.items()
+        if isinstance(value, RVector) and value.values.shape == (count,)
+    }
+    known = [n for n in columns if has_role([n], "locus", "trait") or _GROUP_COLUMN.fullmatch(n)]
+    others = [name for name, value in columns.items() if value.is_text and name not in known]
+    labels = {name: _as_labels(columns[name]) for name in known}
+    while len(set(zip(*labels.values(), strict=True))) < count:
+        if not others:
+            return {**labels, "row": [str(row) for row in range(1, count + 1)]} if labels else {}
+        name = others.pop(0)
+        labels[name] = _as_labels(columns[name])
+    return labels
+
+
+def _as_labels(column: RVector) -> list[str]:
+    return [f"{v:.15g}" if isinstance(v, float) else str(v) for v in column.values.tolist()]
+
+
+def is_frame(value: RValue) -> bool:
+    return isinstance(value, RList) and "data.frame" in value.classes
+
+
+def _tables_in(value: RValue) -> list[Found]:
+    if _is_named_numbers(value):
+        return [Found(value)]
+    return list(_search(value, lambda part: is_frame(part) or _is_list_of_sets(part)))
+
+
+def _is_named_numbers(value: RValue) -> bool:
+    return _is_column(value, "f") and isinstance(value, RVector) and bool(value.dimension_names[0])
+
+
+def _is_column(value: RValue, kinds: str) -> bool:
+    return (
+        isinstance(value, RVector) and value.values.ndim == 1 and value.values.dtype.kind in kinds
+    )
+
+
+def _is_list_of_sets(value: RValue) -> bool:
+    """Each element holds variant IDs, or probabilities that are named by them."""
+    if not isinstance(value, RList) or value.classes or not value.values:
+        return False
+    return all(_is_column(part, "O") for part in value.values) or all(
+        map(_is_named_numbers, value.values)
+    )
+
+
+def _table(value: RVector | RList) -> pa.Table:
+    if isinstance(value, RVector):
+        if value.is_text:
+            return pa.table({"variant": as_arrow(value)})
+        return pa.table({"variant": value.dimension_names[0], "pip": as_arrow(value)})
+    if not is_frame(value):
+        sets = [(name, _table(members)) for name, members in value.items() if members]
+        return pa.concat_tables(
+            members.add_column(0, "set", pa.repeat(name, len(members))) for name, members in sets
+        )
+    columns = [("row_names", pa.array(value.row_names))] if value.row_names else []
+    for name, column in value.items():
+        if isinstance(column, RVector) and column.values.shape[1:] in ((), (1,)):
+            columns.append((name, as_arrow(column)))
+        elif isinstance(column, RList) and (lists := _list_column(column)) is not None:
+            columns.append((name, lists))
+    return pa.table([values for _, values in columns], names=[name for name, _ in columns])
+
+
+def _list_column(column: RList) -> pa.Array | None:
+    """None unless its cells are plain vectors, all of text or all of numbers."""
+    cells = [cell for cell in column.values if cell is not None]
+    if is_frame(column) or not any(
+        all(_is_column(cell, kinds) for cell in cells) for kinds in ("O", "if")
+    ):
+        return None
+    return pa.array([c.values.tolist() if isinstance(c, RVector) else [] for c in column.values])
+
+
+def as_arrow(vector: RVector) -> pa.Array:
+    values = vector.values.ravel()
+    missing = np.isnan(values) if values.dtype.kind == "f" else np.ma.getmaskarray(values)
+    return pa.array(np.ma.getdata(values), pa.string() if vector.is_text else None, mask=missing)
