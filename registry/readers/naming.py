@@ -22,7 +22,7 @@ def without_ancestry(name: str, options: ReadOptions) -> str:
 
 
 def locus_name(path: Path, suffixes: str, options: ReadOptions) -> str:
-    """`--locus`, else the file name less its suffixes and ancestry, else the folder's name."""
+    """The locus given, else the file name less its suffixes and ancestry, else the folder's."""
     return (
         options.locus
         or without_ancestry(run_stem(path, suffixes), options)

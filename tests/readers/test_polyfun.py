@@ -15,9 +15,10 @@ def test_susie_mode():
     assert (first["ref"], first["alt"], first["z"], first["weight"]) == (
         "T",
         "C",
-        -12.55,
+        12.55,
         1.7006e-6,
     )
+    assert (first["effect_allele"], first["unordered_alleles"]) == ("T", True)
     assert len(batch.signals) == 0
 
 

@@ -82,7 +82,7 @@ def test_meta_output_is_one_analysis_per_ancestry(tmp_path, kinds):
     pips = [dict(rows(b.variants, "id", "pip"))["chr10_32767623_T_C"] for b in batches[:2]]
     assert pips == [0.9976752702920135, 0.9794828994412142]
     assert [len(b.reported_members) for b in batches] == [1, 20, 2]
-    with pytest.raises(InputError, match="3 ancestries, but --ancestry names 2"):
+    with pytest.raises(InputError, match="3 ancestries, but `ancestry` names 2"):
         read_all(*files, ancestry="EUR,AFR")
 
 

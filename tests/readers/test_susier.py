@@ -5,6 +5,7 @@ import pytest
 import rdata
 
 from registry.errors import InputError
+from registry.phrases import parameters_in
 from tests.readers.reading import expected, read_one, reported_sets, rows, written
 from tests.shared_data import data_path
 
@@ -93,7 +94,7 @@ def test_unnamed_fits_share_no_variant():
     )
     assert len(first.variants) == len(second.variants) == 109
     assert set(first.variants["id"].to_pylist()).isdisjoint(second.variants["id"].to_pylist())
-    assert "--variants" in first.notes[0]
+    assert parameters_in(first.notes[0]) == ("variants",)
 
 
 def test_a_variant_list_of_another_length_is_refused(tmp_path):
@@ -103,7 +104,9 @@ def test_a_variant_list_of_another_length_is_refused(tmp_path):
 
 def test_fits_of_ancestries_do_not_become_loci():
     path = special("list_of_fits.locus06.ALL.rds")
-    with pytest.raises(InputError, match=r"\(EUR, AFR, EAS\) are named like ancestries.*--object"):
+    with pytest.raises(
+        InputError, match=r"\(EUR, AFR, EAS\) are named like ancestries.*object='EUR'"
+    ):
         read_one(path)
     with pytest.raises(InputError, match="Did you mean 'AFR'"):
         read_one(path, object_name="afr")
@@ -137,8 +140,6 @@ def test_a_fit_with_no_sets_keeps_its_distinct_effects(tmp_path):
 
 
 def test_r_files_without_a_sound_fit_are_refused(tmp_path):
-    with pytest.raises(InputError, match="holds no susieR fit"):
-        read_one(data_path("samples/tables/n3-three-tools/N3finemapping.DAP.RData"))
     with pytest.raises(InputError, match="do not agree"):
         read_one(saved(tmp_path, fit(pip=np.array([0.5]))))
     whole = data_path("study/susie/locus01.EUR.rds").read_bytes()

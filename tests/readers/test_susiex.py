@@ -16,7 +16,7 @@ def test_public_example():
     batch = read(sample("susiex/eur-afr-example/SuSiEx.EUR.AFR.output.cs95.cs"))
     assert len(batch.variants) == 7043
     assert [row["members"] for row in sets(batch)] == [{"rs12723148:7591240:G:A": 0.995112}]
-    assert "3,653 in population 1, 660 in population 2" in batch.notes[0]
+    assert (len(batch.notes), result(batch)["flags"]) == (2, "missing_in_population")
     assert set(batch.variants["chrom"].to_pylist()) == {"chr1"}
     assert batch.labels.ancestry is None
 
@@ -55,17 +55,17 @@ def test_bayes_factors_are_summed_over_populations():
     assert signals(batch)[-1]["log10_bf"] == approx(math.log10(total / 109))
 
 
-def test_one_population_has_effects_for_the_second_allele():
+def test_one_population_has_effects_for_its_ref_allele():
     rows = read(sample("susiex/gen-3anc/EUR.cs")).variants.to_pylist()
     lead = next(row for row in rows if row["id"] == "rs1886340")
-    assert (lead["pos"], lead["ref"], lead["alt"], lead["beta"]) == (35069285, "G", "A", -0.229307)
-    assert lead["frequency"] == approx(0.3)
+    assert (lead["pos"], lead["ref"], lead["alt"], lead["beta"]) == (35069285, "G", "A", 0.229307)
+    assert (lead["effect_allele"], lead["frequency"]) == ("G", 0.7)
 
 
 def test_variant_missing_from_one_population():
     batch = read(sample("susiex/gen-3anc/missing_in_AFR.summary"))
     assert result(batch)["flags"] == "missing_in_population"
-    assert "rs10914958 of set 2 was not analysed in population 2" in batch.notes[-1]
+    assert "not analysed in population 2" in batch.notes[-1]
     assert signals(batch)[1]["members"]["rs10914958"] == 1
     lead = next(row for row in batch.variants.to_pylist() if row["id"] == "rs10914958")
     assert (lead["ref"], lead["alt"], lead.get("beta")) == ("G", "A", None)

@@ -28,7 +28,7 @@ def companions(source: Source, stem: str, suffixes: Iterable[str]) -> list[Sourc
 
 
 def table_with(source: Source, *names: str) -> Table:
-    """The table of a file that was chosen by its name or by `--from`, and so may not fit."""
+    """The table of a file that was chosen by its name or by the user, and so may not fit."""
     if table := find_table(source, *names):
         return table
     if source.frame is None and not source.start.strip():

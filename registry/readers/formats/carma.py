@@ -34,18 +34,9 @@ class _Fit:
         members = [column for columns in sets for column in columns.tolist()]
         if not all(0 <= column < len(self) for column in members):
             raise ValueError("a set names a variant that the fit lacks")
-        outliers = self._fit.vector("Outliers", "Index")
-        notes = (
-            [
-                f"{self._source}: CARMA took {len(outliers.values):,} variant(s) of {results['locus']} "
-                "for outliers, whose z does not fit the LD, and left them out of its search."
-            ]
-            if outliers
-            else []
-        )
         return Batch.of(
             labels=Labels(method="CARMA", model="multi"),
-            notes=notes,
+            notes=self._outlier_notes(results["locus"]),
             results={
                 **results,
                 "status": "ok",
@@ -61,6 +52,15 @@ class _Fit:
                 "probability": self._pips[members],
             },
         )
+
+    def _outlier_notes(self, locus: str) -> list[str]:
+        outliers = self._fit.vector("Outliers", "Index")
+        if outliers is None:
+            return []
+        return [
+            f"{self._source}: CARMA took {len(outliers.values):,} variant(s) of {locus} for "
+            "outliers, whose z does not fit the LD, so their PIPs are no evidence against them."
+        ]
 
 
 FORMAT = RTool("CARMA", ["PIPs", "Credible set"], _is_fit, _Fit, lists_loci=True).format()

@@ -62,6 +62,7 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
             "signal_file": str(listing) if listing else None,
             "status": "ok",
             "pip_definition": "sum over configurations",
+            "flags": "files_disagree" if notes else None,
         },
         variants=rows.select(["id", "pip", "line"]),
         **family.listed_set(listing, rows, rows["pip"]),
@@ -78,4 +79,4 @@ def _counts(hist: Source | None) -> list[float]:
         raise bad_input(hist.path, 1, "expected only probabilities. Remove the file.") from None
 
 
-FORMAT = Format("caviar", _recognises, _read, family.runs)
+FORMAT = Format("caviar", _recognises, _read, family.runs, stackable=True)

@@ -10,15 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import (
-    booleans,
-    find_keys,
-    floats,
-    integers,
-    nullable,
-    take_known,
-    with_columns,
-)
+from registry.arrays import find_keys, integers, take_known, with_columns
 from registry.errors import bad_input
 from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import reported_sets
@@ -120,6 +112,7 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
             part=cohort,
             results={**shared, **loci, "pip_definition": definition},
             variants={**_variants(own, sole), "pip": own.rows[f"{prefix}PIP"]},
+            ancestry_variants={} if sole else _by_ancestry(own.rows, cohorts),
             **_sets(own, prefix, level, None if cohort else summary),
         )
 
@@ -144,19 +137,29 @@ def _piece(table: Table, cohorts: list[str], separate: list[str], locus_id: str)
 def _variants(piece: Piece, cohort: str | None) -> dict[str, Any]:
     rows = piece.rows
     variants = {name: rows[name] for name in ("id", "rsid", "line") if name in rows.column_names}
-    if cohort and {"effect_allele", *(f"{cohort}_{h}" for h in _STATISTICS.values())} <= set(
-        rows.column_names
-    ):
-        # Effects are stored for the second allele of SNPID, which need not be EA.
-        second = pc.replace_substring_regex(rows["id"], "^.*-", "")
-        same = booleans(pc.equal(second, rows["effect_allele"]))
-        beta, frequency = floats(rows[f"{cohort}_BETA"]), floats(rows[f"{cohort}_EAF"])
-        variants |= {
-            "beta": nullable(np.where(same, beta, -beta)),
-            "se": rows[f"{cohort}_SE"],
-            "frequency": nullable(np.where(same, frequency, 1 - frequency)),
-        }
+    if cohort:
+        variants |= _statistics(rows, cohort)
+    # SNPID has its alleles in alphabetical order.
     return {**variants, "result": piece.result, "unordered_alleles": True}
+
+
+def _statistics(rows: pa.Table, cohort: str) -> dict[str, Any]:
+    headers = {name: f"{cohort}_{header}" for name, header in _STATISTICS.items()}
+    headers["effect_allele"] = "effect_allele"
+    return {name: rows[header] for name, header in headers.items() if header in rows.column_names}
+
+
+def _by_ancestry(rows: pa.Table, cohorts: list[str]) -> pa.Table | dict[str, Any]:
+    """The effects that went into a joint fit, unless an ancestry has several cohorts."""
+    ancestries = [cohort.partition("_")[0] for cohort in cohorts]
+    if len(cohorts) < 2 or len(set(ancestries)) < len(cohorts):
+        return {}
+    parts = []
+    for cohort, ancestry in zip(cohorts, ancestries, strict=True):
+        part = pa.table({**_statistics(rows, cohort), "variant": np.arange(len(rows))})
+        part = part.append_column("ancestry", pa.repeat(ancestry, len(rows)))
+        parts.append(part.filter(part["beta"].is_valid()))
+    return pa.concat_tables(parts, promote_options="default")
 
 
 def _sets(

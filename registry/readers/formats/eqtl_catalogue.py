@@ -10,24 +10,34 @@ import pyarrow.compute as pc
 
 from registry.arrays import (
     Booleans,
+    Floats,
     Integers,
     column,
     find_keys,
     first_equal,
     floats,
+    integers,
+    joined,
     offsets_of,
     repeats,
     with_columns,
 )
 from registry.errors import bad_input
 from registry.model.records import Batch, Labels
-from registry.readers.columns.effects import Effects, numbered_columns, reported_sets, status_of
+from registry.readers.columns.effects import (
+    Effects,
+    member_signals,
+    numbered_columns,
+    reported_sets,
+    status_of,
+)
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companions, table_with
 from registry.readers.files.pieces import Piece, captured, one_piece, set_numbers, whole_results
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Table, find_table, integer, number, text
 from registry.readers.naming import run_stem
+from registry.thresholds import ROUNDING_TOLERANCE
 
 # The trait, region and variant columns of the current layout and of the older one.
 _LAYOUTS = (
@@ -41,6 +51,15 @@ _STATISTICS = ("z", "beta", "se")
 _LABELS = Labels(build="GRCh38", method="SuSiE", model="multi")
 _LEVEL = 0.95
 _PIP_DEFINITION = "effects in use"
+# Among this many sets of traits with several, marginal PIPs would have given themselves away.
+_SETS_TO_SHOW_ALPHA = 50
+_ADD_FACTORS = "Put the dataset's lbf_variable file beside it to get the PIPs."
+_MEANING_NOTES = {
+    "alpha": "its column pip holds each signal's own probabilities (alpha), as in datasets made "
+    f"since November 2024, so they are stored as signals, with no PIP. {_ADD_FACTORS}",
+    "unknown": "its column pip is stored as the PIP, but in datasets made since November 2024 it "
+    f"is alpha, which can be smaller, and this file does not show which it is. {_ADD_FACTORS}",
+}
 # A window is centred on its gene, so even at a chromosome's end variants span half of it.
 _WHOLE_SPAN = 0.5
 # With no set to vouch for it, an effect counts as a signal from a Bayes factor of e^2.
@@ -66,7 +85,10 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
     factors = [table_with(file, *_FACTORS) for file in run if not _set_table(file)]
     pieces = whole_results(listing.source, _member_blocks(listing), _KEYS) if listing else []
     if not factors:
-        yield from (_members_only(piece, run[0]) for piece in pieces)
+        meaning = None
+        for piece in pieces:
+            meaning = meaning or _meaning_of_pip(piece, run[0])
+            yield _members_only(piece, run[0], meaning)
         return
     members = one_piece(pa.concat_tables(p.rows for p in pieces), _KEYS) if listing else None
     yield from _with_factors(factors[0], members, run[0], options)
@@ -94,7 +116,8 @@ def _member_blocks(table: Table) -> Iterator[pa.Table]:
 
 def _variants(rows: pa.Table, result: Integers) -> pa.Table:
     wanted = {"id", "line", "rsid", "pip", *_STATISTICS} & set(rows.column_names)
-    return with_columns(rows.select(sorted(wanted)), result=result)
+    is_alt = pa.repeat(True, len(rows))
+    return with_columns(rows.select(sorted(wanted)), result=result, effect_is_alt=is_alt)
 
 
 def _sets(rows: pa.Table, result: Integers) -> dict[str, Any]:
@@ -102,18 +125,45 @@ def _sets(rows: pa.Table, result: Integers) -> dict[str, Any]:
     return reported_sets(rows, numbers, _LEVEL, result=result, probability=rows["pip"])
 
 
-def _members_only(piece: Piece, source: Source) -> Batch:
+def _meaning_of_pip(piece: Piece, source: Source) -> str:
+    """marginal, alpha or unknown. A set's alphas sum to at most 1, with no member to spare."""
+    if find_table(source, *_LAYOUTS[1]):
+        return "marginal"
+    rows = with_columns(piece.rows.select(["number", "id", "pip"]), result=piece.result)
+    members = rows.group_by(["result", "number", "id"]).aggregate([("pip", "min")])
+    members = members.rename_columns({"pip_min": "pip"})
+    sets = members.group_by(["result", "number"]).aggregate(
+        [("pip", "sum"), ("pip", "min"), ("pip", "count")]
+    )
+    total, least = floats(sets["pip_sum"]), floats(sets["pip_min"])
+    if (np.maximum(total - 1, total - least - _LEVEL) > ROUNDING_TOLERANCE).any():
+        return "marginal"
+    # A variant has one PIP, but an alpha in each set.
+    ranges = members.group_by(["result", "id"]).aggregate([("pip", "min"), ("pip", "max")])
+    if (floats(ranges["pip_max"]) > floats(ranges["pip_min"])).any():
+        return "alpha"
+    result = integers(sets["result"])
+    telling = (np.bincount(result)[result] > 1) & (integers(sets["pip_count"]) > 1)
+    return "alpha" if telling.sum() >= _SETS_TO_SHOW_ALPHA else "unknown"
+
+
+def _members_only(piece: Piece, source: Source, meaning: str) -> Batch:
+    variants, sets = _variants(piece.rows, piece.result), _sets(piece.rows, piece.result)
+    is_alpha = meaning == "alpha"
     return Batch.of(
         labels=_LABELS,
+        notes=[f"{source}: {_MEANING_NOTES[meaning]}"] if meaning in _MEANING_NOTES else [],
         results={
             **{key: piece.results[key] for key in _KEYS},
             "file": str(source),
             "status": "ok",
             "members_only": True,
-            "pip_definition": _PIP_DEFINITION,
+            "pip_definition": None if is_alpha else _PIP_DEFINITION,
+            "flags": "pip_may_be_alpha" if meaning == "unknown" else None,
         },
-        variants=_variants(piece.rows, piece.result),
-        **_sets(piece.rows, piece.result),
+        variants=variants.drop_columns("pip") if is_alpha else variants,
+        **sets,
+        **(member_signals(sets) if is_alpha else {}),
     )
 
 
@@ -148,8 +198,9 @@ def _with_factors(
     if members is not None and unfitted.any():
         if last:
             yield last
-        last = _members_only(members.only(unfitted), main)
-    notes = _excerpt_notes(pa.concat_tables(excerpts))
+        last = _members_only(members.only(unfitted), main, _meaning_of_pip(members, main))
+    left_out = pa.concat_tables(excerpts)
+    notes = _excerpt_notes(left_out)
     if last is None:
         raise bad_input(table.source.path, None, f"{notes[0]} Give the whole file.")
     if members is None:
@@ -157,7 +208,18 @@ def _with_factors(
             "without the credible_sets file, effects with a Bayes factor under e^2 are discarded "
             "and the rest are taken as signals, of unknown purity."
         )
-    yield replace(last, notes=tuple(f"{table.source}: {note}" for note in notes))
+    yield replace(
+        last,
+        results=_flagged(last.results, left_out["trait"]),
+        notes=(*(f"{table.source}: {note}" for note in notes), *last.notes),
+    )
+
+
+def _flagged(results: pa.Table, excerpted: pa.ChunkedArray) -> pa.Table:
+    flags = column(results, "flags", pa.string())
+    longer = pc.coalesce(joined(flags, "rows_left_out", separator=","), "rows_left_out")
+    is_excerpt = pc.is_in(results["trait"], excerpted.combine_chunks())
+    return with_columns(results, flags=pc.if_else(is_excerpt, longer, flags))
 
 
 def _excerpt_notes(excerpts: pa.Table) -> list[str]:
@@ -221,6 +283,10 @@ def _fit(piece: Piece, members: pa.Table | None, source: Source, listing: Source
         described["purity"] = effects.beside(sets, floats(sets["purity"]))
         # Members come first and keep the rows of the sets file, with its PIPs, rsIDs and lines.
         member = find_keys(variants, members, ["result", "id"])
+        row = find_keys(members, variants, ["result", "id"])
+        effect = np.searchsorted(effects.numbers, integers(members["number"]))
+        own_alpha = alpha[np.minimum(effect, len(alpha) - 1), row]
+        members = with_columns(members, pip=_marginal(members, own_alpha, pip[row]))
         variant = np.where(member < 0, len(members) + np.cumsum(member < 0) - 1, member)
         lines = pc.if_else(pa.array(has_sets[piece.result]), None, variants["line"])
         others = with_columns(variants, line=lines).filter(member < 0)
@@ -240,6 +306,15 @@ def _fit(piece: Piece, members: pa.Table | None, source: Source, listing: Source
         **replace(effects, alpha=alpha).signals(kept, reason=reason, variant=variant, **described),
         **tables,
     )
+
+
+def _marginal(members: pa.Table, alpha: Floats, rebuilt: Floats) -> Floats:
+    """The members' PIPs. Since November 2024 the file has their alphas in that column."""
+    written, result = floats(members["pip"]), integers(members["result"])
+    miss_alpha, miss_rebuilt = (
+        np.bincount(result, np.abs(written - values))[result] for values in (alpha, rebuilt)
+    )
+    return np.where(miss_alpha + ROUNDING_TOLERANCE < miss_rebuilt / 2, rebuilt, written)
 
 
 FORMAT = Format("eqtl-catalogue", _recognises, _read, _runs)

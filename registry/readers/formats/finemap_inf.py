@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from registry.arrays import booleans, integers
 from registry.errors import bad_input
 from registry.model.records import Batch, Labels
-from registry.readers.columns.carried_columns import carried_columns
+from registry.readers.columns.carried_columns import carried_variants
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companions, table_with
 from registry.readers.files.source import Source
@@ -42,7 +42,7 @@ def _runs(source: Source) -> Sequence[Run]:
 
 def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
     table = table_with(run[0], *_SIGNATURE)
-    variants = table.read(**carried_columns(table, options), pip=number("prob"))
+    variants = carried_variants(table, options, pip=number("prob"))
     config = run[1] if len(run) > 1 else None
     yield Batch.of(
         labels=Labels(method="FINEMAP-inf", model="multi"),
@@ -81,4 +81,4 @@ def _configurations(source: Source, variant_count: int) -> dict[str, Any]:
     return {"members": members, "probability": rows["probability"], "line": rows["line"]}
 
 
-FORMAT = Format("finemap-inf", _recognises, _read, _runs)
+FORMAT = Format("finemap-inf", _recognises, _read, _runs, stackable=True)

@@ -100,7 +100,8 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
     for file in run:
         if not _recognises(file):
             table_with(file, *_VARIANTS, "cs_specific_prob")
-    variants = next(filter(None, map(_variant_table, run)), None)
+    variant_files = [file for file in run if _variant_table(file)]
+    variants = next(map(_variant_table, variant_files), None)
     listings = [table for file in run if (table := find_table(file, *_SETS))]
     listing = next((t for t in listings if not variants or _level(t) == 0.95), None)
     sets = _read_sets(listing) if listing else None
@@ -112,18 +113,30 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
             "it lists sets but no variants. Put the .SUSIE.snp.bgz, .SUSIE.snp.filter.tsv or "
             ".SUSIE.cred.summary.tsv file of its trait beside it.",
         )
+    # A file that was only found beside another adds to that file's traits, and brings no others.
+    wanted = None
+    if variants and sets is not None and not any(map(options.was_named, variant_files)):
+        wanted = pc.unique(sets["trait"])
+    traits_read: list[str] = []
     unseen = np.ones(0 if sets is None else len(sets), bool)
     # The filtered table has no rows if every set has low purity.
     if variants and not (has_leads and _is_bare(variants)):
         columns = _columns(variants)
         width = 2 + len(numbered_columns(variants, "alpha"))
         for piece in whole_results(variants.source, variants.blocks(columns), _KEYS, width):
+            if wanted is not None:
+                piece = piece.only(booleans(pc.is_in(piece.results["trait"], wanted)))
+                if not len(piece.results):
+                    continue
+            traits_read += pc.unique(piece.results["trait"]).to_pylist()
             if sets is not None:
                 here = find_keys(sets, piece.results, _KEYS) >= 0
                 unseen &= ~here
                 if has_leads and not variants.has("prob"):
                     piece = _with_dropped_sets(piece, sets.filter(here))
             yield _batch(piece, sets, variants.source, 0.95, not variants.has("prob"))
+    if sets is not None and traits_read and not any(options.was_named(t.source) for t in listings):
+        unseen &= booleans(pc.is_in(sets["trait"], pa.array(traits_read, pa.string())))
     if listing and sets is not None and has_leads and unseen.any():
         yield _batch(one_piece(sets.filter(unseen), _KEYS), sets, listing.source, _level(listing))
 
@@ -174,7 +187,9 @@ def _read_sets(table: Table) -> pa.Table:
         log10_bf=number("cs_log10bf", False),
         r2=number("cs_min_r2", False),
     )
-    return with_columns(rows, purity=pc.sqrt(column(rows, "r2", pa.float64())))
+    # The pipeline's Bayes factor overflows for the strongest signals.
+    log10_bf = pc.if_else(pc.is_finite(rows["log10_bf"]), rows["log10_bf"], None)
+    return with_columns(rows, log10_bf=log10_bf, purity=pc.sqrt(column(rows, "r2", pa.float64())))
 
 
 def _with_dropped_sets(piece: Piece, sets: pa.Table) -> Piece:
@@ -229,7 +244,7 @@ def _batch(
     return Batch.of(
         labels=_LABELS,
         results=results,
-        variants=with_columns(variants, result=result),
+        variants=with_columns(variants, result=result, effect_is_alt=pa.repeat(True, len(rows))),
         **signals,
         **sets,
     )

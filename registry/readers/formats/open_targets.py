@@ -44,12 +44,15 @@ class _Part:
     model: str
     # What `posteriorProbability` is, if a PIP; None where it is a signal's probability.
     pip_definition: str | None
+    # A member's `beta` is alpha x mu from FinnGen and mu from SuSiE-inf, and PICS makes up its
+    # standard error. Only the eQTL Catalogue's are the marginal ones.
+    has_marginal_effects: bool = False
 
 
 _PARTS = {
     "susie": _Part("SuSiE", "multi", None),
     "susie-inf": _Part("SuSiE-inf", "multi", None),
-    "susie-qtl": _Part("SuSiE", "multi", "effects in use"),
+    "susie-qtl": _Part("SuSiE", "multi", "effects in use", has_marginal_effects=True),
     "pics": _Part("PICS", "single", "approximated from LD with the lead variant"),
 }
 
@@ -179,9 +182,9 @@ def _batch(name: str, piece: Piece) -> Batch:
         )
     )
     variants = {"result": result, "id": rows["id"], "line": rows["line"]}
-    if part.model == "multi":
-        # PICS sets hold a made-up standard error.
-        variants |= {"beta": rows["beta"], "se": rows["se"]}
+    if part.has_marginal_effects:
+        is_alt = pa.repeat(True, len(rows))
+        variants |= {"beta": rows["beta"], "se": rows["se"], "effect_is_alt": is_alt}
     if part.pip_definition:
         variants["pip"] = rows["probability"]
     bare = group_sums(result, np.ones(len(result)), len(piece.results)) == 0

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from registry.model.records import Batch, Labels
-from registry.readers.columns.carried_columns import carried_columns, is_one_run
+from registry.readers.columns.carried_columns import carried_variants
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import table_with
 from registry.readers.files.source import Source
@@ -14,7 +14,7 @@ _PIP = "Posterior_Prob"
 
 
 def _recognises(source: Source) -> bool:
-    return is_one_run(find_table(source, _PIP))
+    return find_table(source, _PIP) is not None
 
 
 def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
@@ -27,8 +27,8 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
             "status": "ok",
             "pip_definition": "sum over configurations",
         },
-        variants=table.read(**carried_columns(table, options), pip=number(_PIP)),
+        variants=carried_variants(table, options, pip=number(_PIP)),
     )
 
 
-FORMAT = Format("paintor", _recognises, _read)
+FORMAT = Format("paintor", _recognises, _read, stackable=True)

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 from registry.arrays import with_columns
 from registry.errors import bad_input
 from registry.model.records import Batch, Labels
-from registry.readers.columns.carried_columns import is_one_run
 from registry.readers.columns.effects import reported_sets
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import table_with
@@ -34,7 +33,7 @@ _COLUMNS = {
 
 
 def _recognises(source: Source) -> bool:
-    return is_one_run(find_table(source, *_SIGNATURE))
+    return find_table(source, *_SIGNATURE) is not None
 
 
 def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
@@ -45,10 +44,13 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
         aggregated = pc.not_equal(windows, "")
         if not pc.all(aggregated).as_py():
             _check_one_locus(source, piece)
-        variants = rows.drop_columns(["window", "number"])
-        if "z" in rows.column_names:
-            # Z is A1's, and effects are stored for the second allele.
-            variants = with_columns(variants, z=pc.negate(rows["z"]))
+        variants = with_columns(
+            rows.drop_columns(["window", "number"]),
+            result=piece.result,
+            # A1 carries the effect, and need not be the reference.
+            effect_allele=rows["ref"],
+            unordered_alleles=pa.repeat(True, len(rows)),
+        )
         yield Batch.of(
             labels=Labels(method="PolyFun", model="multi"),
             results={
@@ -61,7 +63,7 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
                 "members_only": pc.if_else(aggregated, True, None),
                 "pip_definition": "marginal, as PolyFun gives it",
             },
-            variants=with_columns(variants, result=piece.result),
+            variants=variants,
             **reported_sets(
                 rows.select(["line"]),
                 rows["number"].to_numpy(),
@@ -89,4 +91,4 @@ def _check_one_locus(source: Source, piece: Piece) -> None:
         )
 
 
-FORMAT = Format("polyfun", _recognises, _read)
+FORMAT = Format("polyfun", _recognises, _read, stackable=True)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from registry.arrays import Floats, Integers, integers
 from registry.model.records import Batch, Labels
-from registry.readers.columns.carried_columns import carried_columns
+from registry.readers.columns.carried_columns import carried_variants
 from registry.readers.columns.effects import Effects, numbered_columns, reported_sets, status_of
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import table_with
@@ -26,14 +26,8 @@ def _recognises(source: Source) -> bool:
 
 def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
     table = table_with(run[0], *_SIGNATURE)
-    carried = carried_columns(table, options)
-    rows = table.read(
-        **carried,
-        **numbered_columns(table, "alpha"),
-        **numbered_columns(table, "lbf_variable"),
-        pip=number("prob"),
-        set=integer("cs"),
-    )
+    own = {**numbered_columns(table, "alpha"), **numbered_columns(table, "lbf_variable")}
+    rows = carried_variants(table, options, **own, pip=number("prob"), set=integer("cs"))
     effects = Effects.of(rows)
     assert effects.alpha is not None
     effect = _effect_of_rows(integers(rows["set"]), effects.alpha)
@@ -52,9 +46,10 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
             "status": status_of(kept),
             "members_only": ~effects.complete(),
             "pip_definition": "all effects",
+            "pip_counts_discarded": True,
             "independent_effects": True,
         },
-        variants=rows.select([*carried, "pip", "line"]),
+        variants=rows.drop_columns([*own, "set"]),
         **effects.signals(kept, log10_bf=effects.proven_log10_bf()),
         **sets,
     )
@@ -70,4 +65,4 @@ def _effect_of_rows(labels: Integers, alpha: Floats) -> Integers:
     return effect
 
 
-FORMAT = Format("susie-inf", _recognises, _read)
+FORMAT = Format("susie-inf", _recognises, _read, stackable=True)

@@ -2,13 +2,22 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Integers, find_keys, floats, integers, take_known, with_columns
+from registry.arrays import (
+    Integers,
+    find_keys,
+    first_equal,
+    floats,
+    integers,
+    take_known,
+    with_columns,
+)
 from registry.errors import bad_input
 from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import Effects, Tables, member_signals, reported_sets
@@ -24,13 +33,23 @@ from registry.readers.files.tabular import (
     number,
     text,
 )
+from registry.readers.formats._populations import ancestry_labels
 from registry.readers.naming import locus_name, run_stem
 
 _SUFFIXES = r"(\.cs\d+)?\.(snp|cs|summary)"
 _OUTCOMES = {"NULL": "no_signal", "FAIL": "not_converged"}
-_REGION = re.compile(r"# *(\w+):-?\d+-\d+\s*")
+_REGION = re.compile(r"# *(\w+):(-?\d+)-(\d+)\s*")
 _MEMBERS = ("CS_ID", "SNP", "CS_PIP", "OVRL_PIP")
 _SUMMARY = ("CS_ID", "CS_LENGTH", "CS_PURITY")
+_POST_HOC = "post-hoc_prob_pop"
+# REF_ALLELE carries the effect. It comes from the LD panel, and need not be the genome's reference.
+_STATISTICS = {
+    "effect_allele": "REF_ALLELE",
+    "frequency": "REF_FRQ",
+    "beta": "BETA",
+    "se": "SE",
+    "neg_log10_p": "-LOG10P",
+}
 _LOG_BF = re.compile(r"logbf\(cs(\d+),pop(\d+)\)")
 # What SuSiEx writes, near enough, for a variant that a population lacks.
 _NO_DATA_LOG_BF = 1e-7
@@ -41,7 +60,7 @@ def _kind(source: Source) -> str | None:
         return "snp"
     if find_table(source, *_MEMBERS) or (source.head[:1] and source.head[0].strip() in _OUTCOMES):
         return "cs"
-    if find_table(source, *_SUMMARY) or (_chromosome(source) and _outcome(source)):
+    if find_table(source, *_SUMMARY) or (_region(source) and _outcome(source)):
         return "summary"
     return None
 
@@ -52,9 +71,12 @@ def _outcome(source: Source) -> str | None:
     )
 
 
-def _chromosome(summary: Source | None) -> str | None:
+def _region(summary: Source | None) -> dict[str, Any]:
+    """Only the summary names the chromosome."""
     found = _REGION.fullmatch(summary.head[0]) if summary and summary.head else None
-    return found[1] if found else None
+    if not found:
+        return {}
+    return {"chrom": found[1], "start_pos": max(int(found[2]), 1), "end_pos": int(found[3])}
 
 
 def _runs(source: Source) -> Sequence[Run]:
@@ -70,24 +92,28 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
         "locus": locus_name(run[0].path, _SUFFIXES, options),
         "file": str(run[0]),
         "status": outcome or "ok",
+        **_region(summary),
     }
-    chromosome = _chromosome(summary)
+    chromosome = result.get("chrom")
     labels = Labels(method="SuSiEx", model="multi")
     if outcome:
-        variants = _placed(_read_snp(table_with(snp, "BP")), chromosome) if snp else {}
-        result["members_only"] = snp is None
+        # Such a run often leaves only the header of its .snp file.
+        listing = snp if snp and any(line.strip() for line in snp.head[1:]) else None
+        variants = _placed(_read_snp(table_with(listing, "BP")), chromosome) if listing else {}
+        result["members_only"] = listing is None
         yield Batch.of(labels=labels, results=result, variants=variants)
         return
-    members = _read_members(cs, summary) if cs else None
-    notes = []
+    stated = _read_summary(summary) if summary else None
+    by_population = _by_population(cs) if cs else []
+    members = _read_members(cs, stated, by_population) if cs else None
     if snp:
         table = table_with(snp, "PIP(CS1)") if cs or _kind(snp) != "snp" else _with_signals(snp)
         rows = _read_snp(table)
-        tables = _whole_fit(rows, members, cs, summary)
+        variant = _rows_of(members, rows, cs) if cs and members is not None else np.empty(0, int)
+        tables = _whole_fit(rows, members, variant, stated)
         result |= {"pip_from": "signals", "signal_file": str(snp)}
-        notes += _absences(snp, rows)
-    elif cs and members is not None:
-        rows = members
+    elif members is not None:
+        rows, variant = members, first_equal(members["id"], members["pos"])
         sets = reported_sets(rows, integers(rows["number"]), None, probability=rows["alpha"])
         tables = {**sets, **member_signals(sets), "variants": rows}
         result["members_only"] = True
@@ -95,12 +121,32 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
         raise bad_input(
             run[0].path, None, "this is not SuSiEx's .snp or .cs file. Give one of them."
         )
-    if cs and members is not None:
-        notes += _absent_members(cs, members)
+    lacking = [
+        in_snp or in_cs
+        for in_snp, in_cs in zip_longest(
+            _lacks_variants(rows),
+            ("NA" in part["effect_allele"].to_pylist() for part in by_population),
+        )
+    ]
+    ancestries = ancestry_labels(len(lacking), run[0], options, "SuSiEx") if lacking else []
+    notes = [
+        f"Some variants were not analysed in {ancestry}, so they have no effect or post-hoc "
+        "probability there. The loci are flagged missing_in_population."
+        for ancestry, lacks in zip(ancestries, lacking, strict=True)
+        if lacks
+    ]
+    flags = ["missing_in_population"] if notes else []
+    if members is not None and _lacks_sets(members, stated, rows):
+        flags.append("list_ends_early")
+        notes.append(f"{cs}: it has fewer sets than the run's other files. Is it cut off?")
+    if len(by_population) > 1:
+        tables["ancestry_variants"] = _ancestry_variants(by_population, variant)
+    if stated is not None:
+        tables["ancestry_signals"] = _post_hoc(stated, len(ancestries))
     result |= {
         "pip_definition": "reported effects",
         "independent_effects": True,
-        "flags": "missing_in_population" if notes else None,
+        "flags": ",".join(flags) or None,
     }
     tables["variants"] = _placed(tables["variants"], chromosome)
     yield Batch.of(labels=labels, notes=notes, results=result, **tables)
@@ -135,7 +181,7 @@ def _read_snp(table: Table) -> pa.Table:
     return with_columns(rows, **joint)
 
 
-def _read_members(cs: Source, summary: Source | None) -> pa.Table:
+def _read_members(cs: Source, stated: pa.Table | None, by_population: list[pa.Table]) -> pa.Table:
     table = table_with(cs, *_MEMBERS)
     rows = table.read(
         number=integer("CS_ID"),
@@ -151,47 +197,94 @@ def _read_members(cs: Source, summary: Source | None) -> pa.Table:
         "ref": captured(rows["alleles"], first_given, "allele", pa.string()),
         "alt": captured(rows["others"], first_given, "allele", pa.string()),
     }
-    if not pc.any(pc.match_substring(rows["alleles"], ",")).as_py():
-        # One population has one effect. It is REF_ALLELE's, and is stored for the other allele.
-        own = table.read(beta=number("BETA"), se=number("SE"), frequency=number("REF_FRQ"))
-        beta, frequency = pc.negate(own["beta"]), pc.subtract(1, own["frequency"])
-        columns |= {"beta": beta, "se": own["se"], "frequency": frequency}
-    if summary:
-        sets = _read_summary(summary)
-        at = find_keys(rows, sets, ["number"])
-        columns |= {name: take_known(sets[name], at) for name in ("purity", "stated_size")}
+    if len(by_population) == 1:
+        columns |= {n: by_population[0][n] for n in by_population[0].column_names if n != "line"}
+    if stated is not None:
+        at = find_keys(rows, stated, ["number"])
+        columns |= {name: take_known(stated[name], at) for name in ("purity", "stated_size")}
     return with_columns(rows, **columns)
 
 
+def _by_population(cs: Source) -> list[pa.Table]:
+    """The members' statistics in each population. A cell lists them with commas between."""
+    table = table_with(cs, *_MEMBERS, "REF_ALLELE")
+    headers = {name: header for name, header in _STATISTICS.items() if table.has(header)}
+    cells = table.read(**{name: text(header) for name, header in headers.items()})
+    count = cells["effect_allele"][0].as_py().count(",") + 1
+    lists = {name: pc.split_pattern(cells[name], ",") for name in headers}
+    for name, values in lists.items():
+        if (row := pc.index(pc.equal(pc.list_value_length(values), count), False).as_py()) >= 0:
+            raise bad_input(
+                cs.path,
+                cells["line"][row].as_py(),
+                f"{_STATISTICS[name]} does not have a value for each of the {count} populations. "
+                "Fetch the file again.",
+            )
+    parts = []
+    for population in range(count):
+        own = {_STATISTICS[n]: pc.list_element(values, population) for n, values in lists.items()}
+        part = Source(cs.path, pa.table(own), frame_lines=cells["line"].combine_chunks())
+        columns = {name: number(header, False) for name, header in headers.items()}
+        parts.append(table_with(part).read(**columns | {"effect_allele": text("REF_ALLELE")}))
+    return parts
+
+
+def _ancestry_variants(by_population: list[pa.Table], variant: Integers) -> pa.Table:
+    """A variant in two sets is in the file twice."""
+    variant, once = np.unique(variant, return_index=True)
+    rows = pa.concat_tables(
+        with_columns(
+            part.drop_columns("line").take(once),
+            variant=variant,
+            population=np.full(len(variant), population),
+        )
+        for population, part in enumerate(by_population, 1)
+    )
+    return rows.filter(pc.field("effect_allele") != "NA")
+
+
 def _read_summary(summary: Source) -> pa.Table:
-    return table_with(summary, *_SUMMARY).read(
-        number=integer("CS_ID"), stated_size=integer("CS_LENGTH"), purity=number("CS_PURITY")
+    table = table_with(summary, *_SUMMARY)
+    return table.read(
+        number=integer("CS_ID"),
+        stated_size=integer("CS_LENGTH"),
+        purity=number("CS_PURITY"),
+        lead_alleles=text("REF_ALLELE", False),
+        **{name: number(name, False) for name in table.names if name.startswith(_POST_HOC)},
     )
 
 
+def _post_hoc(stated: pa.Table, populations: int) -> dict[str, Any]:
+    """Not where a population lacks the set's lead: the 0.5 written there means no data."""
+    rows = [
+        {"number": row["number"], "population": population, "probability": probability}
+        for row in stated.to_pylist()
+        for population in range(1, populations + 1)
+        if (probability := row.get(f"{_POST_HOC}{population}")) is not None
+        and (row.get("lead_alleles") or "").split(",")[population - 1 : population] != ["NA"]
+    ]
+    return {**pa.Table.from_pylist(rows).to_pydict(), "measure": "post_hoc"} if rows else {}
+
+
 def _whole_fit(
-    rows: pa.Table, members: pa.Table | None, cs: Source | None, summary: Source | None
+    rows: pa.Table, members: pa.Table | None, variant: Integers, stated: pa.Table | None
 ) -> Tables:
     effects = Effects.of(rows)
     described: dict[str, Any] = {"log10_bf": effects.proven_log10_bf()}
-    if summary:
-        stated = _read_summary(summary)
+    if stated is not None:
         stated = with_columns(stated, result=np.zeros(len(stated), np.int64))
         described["purity"] = effects.beside(stated, floats(stated["purity"]))
     # The file lists only the effects that passed SuSiEx's filters.
     tables = effects.signals(np.ones((len(effects.numbers), 1), bool), **described)
-    if cs and members is not None:
-        variant = _rows_of(members, rows, cs)
+    if members is not None:
         numbers = integers(members["number"])
         unlined = with_columns(members, line=pa.nulls(len(members), pa.int32()))
         tables |= reported_sets(
             unlined, numbers, None, variant=variant, probability=members["alpha"]
         )
-        member = np.full(len(rows), -1)
-        member[variant] = np.arange(len(members))
-        extra = {"ref", "alt", "beta", "se", "frequency"} - set(rows.column_names)
-        extra &= set(members.column_names)
-        rows = with_columns(rows, **{name: take_known(members[name], member) for name in extra})
+        member = pc.index_in(pa.array(np.arange(len(rows))), pa.array(variant))
+        extra = ({"ref", "alt", *_STATISTICS} - set(rows.column_names)) & set(members.column_names)
+        rows = with_columns(rows, **{name: members[name].take(member) for name in extra})
     return {**tables, "variants": rows}
 
 
@@ -210,8 +303,8 @@ def _rows_of(members: pa.Table, rows: pa.Table, cs: Source) -> Integers:
 
 
 def _placed(rows: pa.Table, chromosome: str | None) -> dict[str, Any]:
-    """Only the summary names the chromosome, and without it a position says nothing."""
-    wanted = ["id", "line", "pip", "beta", "se", "frequency"]
+    """Without a chromosome, a position says nothing."""
+    wanted = ["id", "line", "pip", *_STATISTICS]
     placed = chromosome is not None and "pos" in rows.column_names
     wanted += ["pos", "ref", "alt"] if placed else []
     return {
@@ -222,29 +315,19 @@ def _placed(rows: pa.Table, chromosome: str | None) -> dict[str, Any]:
     }
 
 
-def _absences(snp: Source, rows: pa.Table) -> list[str]:
-    largest: dict[str, Any] = {}
+def _lacks_variants(rows: pa.Table) -> list[bool]:
+    """For each population of a .snp file, whether some variant was not analysed in it."""
+    largest: dict[int, Any] = {}
     for found in filter(None, map(_LOG_BF.fullmatch, rows.column_names)):
-        largest[found[2]] = np.maximum(largest.get(found[2], 0), np.abs(floats(rows[found[0]])))
-    absent = {pop: int((values < _NO_DATA_LOG_BF).sum()) for pop, values in largest.items()}
-    counts = ", ".join(f"{n:,} in population {pop}" for pop, n in absent.items() if n)
-    return (
-        [f"{snp}: of {len(rows):,} variants, some were not analysed: {counts}."] if counts else []
-    )
+        population, size = int(found[2]), np.abs(floats(rows[found[0]]))
+        largest[population] = np.maximum(largest.get(population, 0), size)
+    return [bool((largest[population] < _NO_DATA_LOG_BF).any()) for population in sorted(largest)]
 
 
-def _absent_members(cs: Source, members: pa.Table) -> list[str]:
-    lacking = members.filter(pc.match_substring_regex(members["alleles"], "(^|,)NA(,|$)"))
-    if not len(lacking):
-        return []
-    first = lacking.sort_by([("alpha", "descending")]).slice(0, 1).to_pylist()[0]
-    absent = [str(i) for i, allele in enumerate(first["alleles"].split(","), 1) if allele == "NA"]
-    others = f" (as {len(lacking) - 1} more members were, in some)" if len(lacking) > 1 else ""
-    return [
-        f"{cs}, line {first['line']}: {first['id']} of set {first['number']} was not analysed in "
-        f"population {', '.join(absent)}{others}. A post-hoc probability of 0.5 there means no "
-        "data, and is not stored."
-    ]
+def _lacks_sets(members: pa.Table, stated: pa.Table | None, rows: pa.Table) -> bool:
+    signals = sum(bool(re.fullmatch(r"alpha\d+", name)) for name in rows.column_names)
+    expected = max(signals, 0 if stated is None else len(stated))
+    return bool(pc.count_distinct(members["number"]).as_py() < expected)
 
 
-FORMAT = Format("susiex", lambda source: _kind(source) is not None, _read, _runs)
+FORMAT = Format("susiex", lambda source: _kind(source) is not None, _read, _runs, stackable=True)

@@ -16,7 +16,14 @@ from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.source import Source
 from registry.readers.formats.finemap import files
 from registry.readers.formats.finemap.settings import Log, proven_prior, read_k, read_log
-from registry.readers.formats.finemap.tables import Slot, read_config, read_cred, read_snp
+from registry.readers.formats.finemap.tables import (
+    Slot,
+    has_steps,
+    read_config,
+    read_cred,
+    read_snp,
+    read_stepwise_snp,
+)
 from registry.readers.naming import locus_name
 from registry.thresholds import DEFAULT_LEVEL
 
@@ -25,12 +32,13 @@ def read(run: Run, options: ReadOptions) -> Iterator[Batch]:
     sources: dict[str | None, list[Source]] = defaultdict(list)
     for source in run:
         sources[files.kind_of(source)].append(source)
-    snp = next(map(read_snp, sources["snp"]), None)
+    if files.is_stepwise(run[0]):
+        yield _stepwise(run, sources, options)
+        return
+    snp = next((read_snp(source, options) for source in sources["snp"]), None)
     config = next(map(read_config, sources["config"]), None)
-    slots = [slot for source in sources["cred"] for slot in read_cred(source)]
-    # Both searches write to the same files, so two logs that differ prove nothing.
-    logs = set(map(read_log, sources["log"]))
-    log = logs.pop() if len(logs) == 1 else Log()
+    slots = _slots(sources["cred"], stepwise=False)
+    log = _log(sources["log"])
 
     variants = _variants(snp, config, slots)
     if log.candidates and log.candidates < len(variants):
@@ -76,6 +84,7 @@ def read(run: Run, options: ReadOptions) -> Iterator[Batch]:
             "pip_definition": "sum over configurations" if snp or config else None,
             "pip_from": "configurations" if snp is None and config else None,
             "prior": prior,
+            "flags": "list_ends_early" if snp and len(snp) < (log.candidates or 0) else None,
         },
         variants=variants,
         configurations=configurations,
@@ -88,10 +97,58 @@ def read(run: Run, options: ReadOptions) -> Iterator[Batch]:
     )
 
 
+def _stepwise(run: Run, sources: dict[str | None, list[Source]], options: ReadOptions) -> Batch:
+    """Stepwise conditioning in 1.4 gives a set for each variant that it chose, and no PIPs."""
+    slots, log = _slots(sources["cred"], stepwise=True), _log(sources["log"])
+    snp = next(map(read_stepwise_snp, sources["snp"]), None)
+    found_none = bool(sources["config"]) and not has_steps(sources["config"][0])
+    if not slots and not found_none:
+        raise bad_input(
+            run[0].path,
+            None,
+            "stepwise conditioning gives no PIPs, so its sets are all there is to store. "
+            "Put the run's .cred file beside this one.",
+        )
+    variants = _variants(snp, None, slots)
+    return Batch.of(
+        labels=Labels(
+            method="FINEMAP",
+            method_version=log.version,
+            model="multi",
+            sample_size=_sample_size(log, sources["master"]),
+        ),
+        results={
+            "locus": locus_name(run[0].path, files.SUFFIXES, options),
+            "file": str(run[0]),
+            "signal_file": str(slots[0].source) if slots else None,
+            "status": "ok" if slots else "no_signal",
+            "candidates": log.candidates,
+            "members_only": True if snp is None else None,
+        },
+        variants=variants,
+        signals=_fields(slots, "number", "causal_count", "purity", "log10_bf"),
+        signal_probabilities=_members(slots, "signal", variants),
+        reported_sets=_reported_sets(slots, log),
+        reported_members=_members(slots, "set", variants),
+    )
+
+
+def _slots(creds: list[Source], stepwise: bool) -> list[Slot]:
+    """The sets of the other search may still lie there, from an earlier run."""
+    own = [source for source in creds if files.is_stepwise(source) == stepwise]
+    return [slot for source in own or creds for slot in read_cred(source)]
+
+
+def _log(sources: list[Source]) -> Log:
+    """Both searches write to the same files, so two logs that differ prove nothing."""
+    logs = set(map(read_log, sources))
+    return logs.pop() if len(logs) == 1 else Log()
+
+
 def _variants(snp: pa.Table | None, config: pa.Table | None, slots: list[Slot]) -> pa.Table:
     if snp is not None:
         unordered = pa.repeat(True, len(snp))
-        variants = snp.drop_columns("log10_odds_ratio")
+        variants = snp.select([name for name in snp.column_names if name != "log10_odds_ratio"])
         return with_columns(variants, rsid=snp["id"], unordered_alleles=unordered)
     named = [slot.members["id"].combine_chunks() for slot in slots]
     if config is not None:
@@ -177,4 +234,4 @@ def _sample_size(log: Log, masters: list[Source]) -> int | None:
     return log.sample_size or next((int(n) for n in stated if n and n.isdecimal()), None)
 
 
-FORMAT = Format("finemap", files.recognises, read, files.runs)
+FORMAT = Format("finemap", files.recognises, read, files.runs, stackable=True)

@@ -10,6 +10,7 @@ from registry.errors import bad_input
 from registry.readers.contract import Run
 from registry.readers.files.companions import companion
 from registry.readers.files.source import Source
+from registry.readers.files.tabular import find_table
 from registry.readers.naming import run_stem
 
 SUFFIXES = r"\.(snp|config|cred\d*|log(_sss|_cond)?|master|k)"
@@ -28,6 +29,12 @@ _HEADERS = {
     "config": re.compile(r"rank config (config_)?prob (config_)?log10bf( |$)"),
     "cred": re.compile(r"index cred(1 prob1|_set_\S+ prob_set_\S+)( |$)|# post-pr\(# of causal"),
 }
+# From version 1.4, stepwise conditioning writes tests in place of posteriors.
+_STEPWISE_HEADERS = {
+    "snp": re.compile(r"#config |rsid z z_resid"),
+    "config": re.compile(r"rank config loglik chisq"),
+    "cred": re.compile(r"#log10bf "),
+}
 
 
 @dataclass(frozen=True)
@@ -38,16 +45,27 @@ class _Master:
 
 def kind_of(source: Source) -> str | None:
     """snp, config, cred, log, master or k."""
-    first = " ".join("".join(source.head[:1]).lower().split())
-    for kind, header in _HEADERS.items():
+    first = _first_line(source)
+    for kind, header in (*_HEADERS.items(), *_STEPWISE_HEADERS.items()):
         if header.match(first):
             return kind
+    # A pipeline may have added columns, or saved the table in another way.
+    if find_table(source, "index", "rsid", "allele1", "allele2", "prob", "log10bf"):
+        return "snp"
     if {"z", "snp", "config"} <= set(first.replace(" ", "").split(";")):
         return "master"
     if any(re.match(r"\W*Welcome to FINEMAP v", line) for line in source.head[:10]):
         return "log"
     named_k = run_stem(source.path, "").endswith(".k")
     return "k" if named_k and re.fullmatch(r"[-+.e\d ]+", first) else None
+
+
+def is_stepwise(source: Source) -> bool:
+    return any(header.match(_first_line(source)) for header in _STEPWISE_HEADERS.values())
+
+
+def _first_line(source: Source) -> str:
+    return " ".join("".join(source.head[:1]).lower().split())
 
 
 def recognises(source: Source) -> bool:
@@ -60,6 +78,8 @@ def runs(source: Source) -> Sequence[Run]:
     kind = kind_of(source)
     if kind is None:
         raise bad_input(source.path, 1, "not a .snp, .config, .cred, log or master of FINEMAP.")
+    if source.frame is not None:
+        return [(source,)]
     if kind == "master":
         return [_listed_run(source, line) for line in _master(source).rows]
     if found := _runs_with(source, kind):

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from registry.arrays import Floats, floats, integers
 from registry.errors import bad_input
 from registry.maths.count_priors import log_binomials, parse_prior
+from registry.phrases import option
 from registry.readers.files.source import Source
 
 # The log prints the count prior to three significant digits.
@@ -81,7 +82,8 @@ def proven_prior(
         ]
         if len(fitting) == 1:
             return fitting[0], None
-    return None, "its files do not prove a prior. Keep the log beside them, or give --prior."
+    advice = f"Keep the log beside them, or give {option('prior')}."
+    return None, f"its files do not prove a prior. {advice}"
 
 
 def _logged_prior(

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import with_columns
 from registry.errors import bad_input
+from registry.readers.contract import ReadOptions
 from registry.readers.files.companions import table_with
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Column, integer, number, text
@@ -26,28 +27,42 @@ class Slot:
     members: pa.Table  # id, probability, line
 
 
-def read_snp(source: Source) -> pa.Table:
+def read_snp(source: Source, options: ReadOptions) -> pa.Table:
+    """FINEMAP copies alleles and effects from its input, where either allele may carry the effect.
+
+    `maf` is not kept, as it need not be the frequency of that allele.
+    """
     table = table_with(source, "index")
     if table.has("snp_prob"):
         return table.read(
             id=text("snp"), pip=number("snp_prob"), log10_odds_ratio=number("snp_log10bf", False)
         )
-    first, second = ("allele1", "allele2")
+    first, second, effect = "allele1", "allele2", options.column("effect_allele")
     if table.has("eff_allele"):
-        first, second = ("noneff_allele", "eff_allele")
+        first, second, effect = "noneff_allele", "eff_allele", effect or "eff_allele"
     return table.read(
         id=text("rsid"),
         chrom=text("chromosome", False),
         pos=integer("position", False),
         ref=text(first, False),
         alt=text(second, False),
-        frequency=number("maf", False),
+        **({"effect_allele": text(effect)} if effect else {}),
         beta=number("beta", False),
         se=number("se", False),
         z=number("z", False),
         pip=number("prob"),
         log10_odds_ratio=number("log10bf", False),
     )
+
+
+def read_stepwise_snp(source: Source) -> pa.Table:
+    return table_with(source, "rsid", "z").read(id=text("rsid"), z=number("z", False))
+
+
+def has_steps(config: Source) -> bool:
+    """Whether stepwise conditioning got beyond the model with no variant."""
+    models = table_with(config, "rank", "config").read(ids=text("config"))["ids"].to_pylist()
+    return any(model.lower() not in ("null", "na") for model in models)
 
 
 def read_config(source: Source) -> pa.Table:

@@ -1,4 +1,4 @@
-"""SuShiE's alphas, cs, weights and corr tables, joint or per ancestry (--meta). Checked on 0.20."""
+"""SuShiE's alphas, cs, weights and corr tables, joint or for each ancestry. Checked on 0.20."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,10 +12,11 @@ import pyarrow.compute as pc
 from registry.arrays import factorise, floats, integers
 from registry.errors import bad_input
 from registry.model.records import Batch, Labels
-from registry.readers.columns.variant_columns import ordered_alleles
+from registry.phrases import option
 from registry.readers.contract import Format, ReadOptions, Run
 from registry.readers.files.companions import companions
 from registry.readers.files.source import Source
+from registry.readers.formats._populations import given_ancestries
 from registry.readers.formats.sushie.files import SushieFiles, kind_of
 from registry.readers.naming import locus_name, run_stem
 
@@ -35,7 +36,7 @@ def _runs(source: Source) -> Sequence[Run]:
 
 def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
     files = SushieFiles(run)
-    labels = [label.strip() for label in (options.labels.ancestry or "").split(",") if label]
+    labels = given_ancestries(options)
     stated = files.ancestry_count
     wrong_count = len(labels) != stated if files.count_is_exact else len(labels) < max(stated, 1)
     if wrong_count and (files.fit == "meta" or (len(labels) > 1 and files.count_is_exact)):
@@ -43,8 +44,8 @@ def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
             run[0].path,
             None,
             f"this run has {'' if files.count_is_exact else 'at least '}{max(stated, 1)} "
-            f"ancestries, but --ancestry names {len(labels)}. List them in SuShiE's input order, "
-            "as in --ancestry EUR,AFR.",
+            f"ancestries, but {option('ancestry')} names {len(labels)}. List them in SuShiE's "
+            f"input order, as in {option('ancestry', 'EUR,AFR')}.",
         )
     locus = locus_name(run[0].path, f"{_FIT_SUFFIX}({_TABLE_SUFFIX}|\\.tsv)", options)
     if files.fit == "meta":
@@ -66,7 +67,7 @@ def _batch(files: SushieFiles, ancestry: int | None, locus: str) -> Batch:
         tables = _sets_alone(weights)
     if rows is not None:
         tables["variants"] = _variants(rows)
-    # People often give --trait the name of the region, as they do the files.
+    # People often give SuShiE the name of the region as its trait, as they do the files.
     file_words = re.split(r"[._-]", files.main.path.name)
     names_locus = files.trait in (locus, *file_words) or files.main.path.name.startswith(
         f"{files.trait}."
@@ -84,6 +85,7 @@ def _batch(files: SushieFiles, ancestry: int | None, locus: str) -> Batch:
             "candidates": files.candidates,
             "members_only": alphas is None and weights is None,
             "pip_definition": "pip_all: 1 - prod(1 - alpha) over all effects",
+            "pip_counts_discarded": True,
             "independent_effects": alphas is not None,
             "prior": f"susie:L={files.effects}" if files.effects else None,
         },
@@ -92,9 +94,10 @@ def _batch(files: SushieFiles, ancestry: int | None, locus: str) -> Batch:
 
 
 def _variants(rows: pa.Table) -> dict[str, Any]:
+    wanted = {"line", "id", "chrom", "pos", "pip", "pip_kept"} & set(rows.column_names)
     # a1 is the counted allele of the user's input, which need not be ALT.
-    alleles, _ = ordered_alleles(rows["id"], rows["a0"], rows["a1"])
-    variants = {name: rows[name] for name in ("line", "id", "chrom", "pos", "pip")} | alleles
+    variants = {"ref": rows["a0"], "alt": rows["a1"], "unordered_alleles": True}
+    variants |= {name: rows[name] for name in wanted}
     if "pi" in rows.column_names:
         weights = floats(rows["pi"])
         whole = len(rows) == rows["n_snps"][0].as_py()

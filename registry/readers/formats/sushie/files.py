@@ -115,15 +115,19 @@ class SushieFiles:
         if "weights" not in self.tables:
             return None
         table, fit = self.tables["weights"], f"ancestry{ancestry}" if ancestry else self.fit
-        pip = number(f"{fit}_single_pip_all" if ancestry else f"{fit}_pip_all")
-        return self._whole(table, self._rows(table, None, pip=pip, sets=text(f"{fit}_cs_index")))
+        prefix = f"{fit}_single" if ancestry else fit
+        columns = {
+            "pip": number(f"{prefix}_pip_all"),
+            "pip_kept": number(f"{prefix}_pip_cs", False),
+        }
+        return self._whole(table, self._rows(table, None, **columns, sets=text(f"{fit}_cs_index")))
 
     def sets(self, ancestry: int | None) -> pa.Table | None:
         table = self.tables.get("cs")
         if table is None or not table.has("CSIndex"):
             return None
         columns = {"pip": number("pip_all"), "effect": integer("CSIndex"), "alpha": number("alpha")}
-        rows = self._rows(table, ancestry, **columns)
+        rows = self._rows(table, ancestry, **columns, pip_kept=number("pip_cs", False))
         return rows if len(rows) else None
 
     def _highest(self, pattern: str) -> int:
