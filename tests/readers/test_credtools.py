@@ -27,8 +27,8 @@ def test_separate_fits_are_parts_and_their_merger_has_no_pip():
         assert (len(pips(batch)), sizes(batch, 0.95)) == (109, [1, 1])
         assert (batch.labels.method, result(batch)["locus"]) == ("SuSiE", "locus1")
     first = found["EUR_sim"].variants.to_pylist()[0]
-    # EA is A, the first allele.
-    assert (first["beta"], first["frequency"], first["unordered_alleles"]) == (-0.1812, 0.7, True)
+    assert first["effect_allele"] == "A"
+    assert (first["beta"], first["frequency"], first["unordered_alleles"]) == (0.1812, 0.3, True)
 
 
 def test_multisusie_is_one_joint_fit():

@@ -34,7 +34,7 @@ def test_every_run_of_the_study_has_sushies_sets_and_pips():
         assert (result["prior"], result.get("trait")) == ("susie:L=5", None)
         alpha = np.reshape(batch.signal_probabilities["probability"], (5, -1))
         assert batch.variants["pip"].to_pylist() == pytest.approx(1 - np.prod(1 - alpha, axis=0))
-        assert not any(batch.variants["unordered_alleles"].to_pylist())
+        assert result["pip_counts_discarded"]
     assert batches[3].results["status"].to_pylist() == ["no_signal"]
 
 
