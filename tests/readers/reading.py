@@ -10,8 +10,9 @@ from registry.readers.files.source import Source
 from tests.shared_data import data_path
 
 
-def read_all(*paths, ancestry=None, model=None, **options):
-    options = ReadOptions(Labels(ancestry=ancestry, model=model), **options)
+def read_all(*paths, ancestry=None, model=None, variants=None, **options):
+    labels = Labels(ancestry=ancestry, model=model)
+    options = ReadOptions(labels, variants=variants and Source(variants), **options)
     sources = [path if isinstance(path, Source) else Source(path) for path in paths]
     runs = find_runs(sources, None, options.columns)
     return [batch for chosen, run in runs for batch in chosen.read(run, options)]

@@ -121,7 +121,7 @@ def test_paintor_z_of_several_traits_is_not_stored():
 
 def test_paintor_columns_can_be_named(tmp_path):
     path = write(tmp_path / "x.results", "name score Posterior_Prob\nA NA 0.7\nB 2.5 0.3")
-    with pytest.raises(InputError, match="columns={'variant'"):
+    with pytest.raises(InputError, match="name the variants"):
         read(path)
     batch = read(path, columns={"variant": "name", "z": "score"})
     assert (pips(batch), batch.variants["z"].to_pylist()) == ({"A": 0.7, "B": 0.3}, [None, 2.5])

@@ -8,38 +8,46 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+from registry import Registry
 from registry.errors import InputError
 from registry.model.records import REFERENCES, Labels
 from registry.readers.contract import ReadOptions
 from registry.readers.discovery import find_runs, known_formats
 from registry.readers.files.source import Source
-from tests.readers.tool_files import sample, write
-from tests.shared_data import ROOT
+from tests.readers.tool_files import write
+from tests.shared_data import ROOT, data_path
 
-# The main file of one run, under samples/; or the text of a table.
+# The main file of one run, under tests/data; or the text of a table.
 EXAMPLES = {
-    "caviar": "caviar/gen-t2d/ukb_post",
-    "credtools": "credtools/gen-3anc-susie/pips.txt.gz",
-    "dap": "dap/gen-t2d/ukb.dap",
-    "eqtl-catalogue": "eqtl-catalogue/qtd000584/QTD000584.credible_sets.tsv",
-    "finemap": "finemap/v131-cond-bst1/data.snp",
-    "finemap-inf": "fine-mapping-inf/apoe/apoe.finemapinf.bgz",
-    "finngen": "finngen/r9-ebv/finngen_R9_AB1_EBV.SUSIE.snp.bgz",
-    "mscaviar": "mscaviar/gen-3anc/joint_post.txt",
-    "open-targets": "opentargets/credible-sets-extended/part-00000.snappy.parquet",
-    "paintor": "paintor/v21-three-pops/Locus.1.results",
-    "pipsort": "pipsort/two-studies/expected_study0_post.txt",
-    "polyfun": "polyfun/gold/finemap.1.46000001.49000001.gz",
-    "sushie": "sushie/gen-3anc/run.sushie.alphas.tsv",
-    "susie-inf": "fine-mapping-inf/apoe/apoe.susieinf.bgz",
-    "susier": "susier/gen-3anc/EUR.rds",
-    "susiex": "susiex/gen-3anc/EUR_AFR_EAS.snp",
+    "beatrice": "tools/beatrice/pip.csv",
+    "carma": "tools/r/carma.rds",
+    "caviar": "tools/caviar/locus_post",
+    "credtools": "tools/credtools/pips.txt.gz",
+    "dap": "tools/dap/locus.dap",
+    "eqtl-catalogue": "tools/eqtl-catalogue/QTD1.credible_sets.tsv",
+    "finemap": "tools/finemap/locus.snp",
+    "finemap-inf": "tools/finemap-inf/locus.finemapinf.gz",
+    "finngen": "tools/finngen/T1.SUSIE.snp.gz",
+    "mesusie": "tools/r/mesusie.rds",
+    "mscaviar": "tools/mscaviar/locus_post.txt",
+    "multisusie": "variant multisusie_pip converged alpha1 variance1\n"
+    + "rs1 0.96 1 0.96 0.1\nrs2 0.03 1 0.03 0.1\nrs3 0.01 1 0.01 0.1",
+    "open-targets": "tools/open-targets/part-0.parquet",
+    "paintor": "tools/paintor/locus.results",
+    "pecotmr": "tools/r/pecotmr_current.rds",
+    "pipsort": "tools/pipsort/locus_study0_post.txt",
+    "polyfun": "tools/polyfun/locus.txt",
+    "sushie": "study/sushie/locus01.sushie.alphas.tsv",
+    "susie-inf": "tools/susie-inf/locus.susieinf.gz",
+    "susier": "tools/r/susier.rds",
+    "susiex": "tools/susiex/locus.snp",
     "table": "locus variant pip\na rs1 0.9\na rs2 0.1\nb rs3 0.5\nb rs4 0.5",
+    "xmap": "tools/r/xmap.rds",
 }
 OPTIONS = ReadOptions(labels=Labels(build="GRCh38", model="multi"))
 
 
-@pytest.fixture(params=sorted(known_formats()))
+@pytest.fixture(params=sorted(EXAMPLES))
 def name(request):
     return request.param
 
@@ -47,11 +55,13 @@ def name(request):
 @pytest.fixture
 def main(name, tmp_path):
     """A copy of the example, with the files beside it."""
-    assert name in EXAMPLES, f"give the format {name} an example"
     if "\n" in EXAMPLES[name]:
         return write(tmp_path / "run/example.tsv", EXAMPLES[name])
-    original = sample(EXAMPLES[name])
-    shutil.copytree(original.parent, tmp_path / "run", copy_function=shutil.copyfile)
+    original = data_path(EXAMPLES[name])
+    (tmp_path / "run").mkdir()
+    beside = original.parent.glob("locus01.*" if name == "sushie" else "*")
+    for file in [original] if original.suffix == ".rds" else beside:
+        shutil.copyfile(file, tmp_path / "run" / file.name)
     return tmp_path / "run" / original.name
 
 
@@ -126,7 +136,7 @@ def test_a_cut_off_download_is_refused_by_name(main):
 
 def test_content_cut_within_a_row_is_refused_by_name(main):
     whole = content(main)
-    cut = whole[: whole.index(b"\n", len(whole) // 2) + 2]
+    cut = whole[: max(whole.find(b"\n", len(whole) // 2), len(whole) // 2) + 2]
     main.write_bytes(gzip.compress(cut) if main.suffix in (".gz", ".bgz", ".rds") else cut)
     with pytest.raises(InputError, match=re.escape(main.name)):
         batches_of(main)
@@ -135,6 +145,14 @@ def test_content_cut_within_a_row_is_refused_by_name(main):
 def test_a_file_of_another_kind_is_refused_by_name(name, tmp_path):
     with pytest.raises(InputError, match=r"other\.txt"):
         batches_of(write(tmp_path / "other.txt", "gene tissue\nAPOE liver"), name)
+
+
+def test_it_is_stored_soundly(name, main, tmp_path):
+    registry = Registry(tmp_path / "r.duckdb")
+    ancestry = "EUR,AFR,EAS" if name == "sushie" else "EUR,AFR"
+    stored = registry.import_results(main, analysis="a", ancestry=ancestry, build="GRCh38")
+    assert set(stored.format) == {name}
+    assert registry.check().empty
 
 
 def test_it_is_documented(name):

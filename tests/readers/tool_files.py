@@ -11,6 +11,10 @@ def sample(relative):
     return data_path(f"samples/{relative}")
 
 
+def simulated(relative):
+    return data_path(f"tools/{relative}")
+
+
 def write(path, text):
     """Columns are given with spaces and written with tabs."""
     path.parent.mkdir(parents=True, exist_ok=True)
