@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
-from registry import Registry
 from registry.errors import InputError
 from registry.model.records import REFERENCES, Labels
 from registry.readers.contract import ReadOptions
@@ -147,10 +146,12 @@ def test_a_file_of_another_kind_is_refused_by_name(name, tmp_path):
         batches_of(write(tmp_path / "other.txt", "gene tissue\nAPOE liver"), name)
 
 
-def test_it_is_stored_soundly(name, main, tmp_path):
-    registry = Registry(tmp_path / "r.duckdb")
+def test_it_is_stored_soundly(name, main, file_registry):
+    registry = file_registry
     ancestry = "EUR,AFR,EAS" if name == "sushie" else "EUR,AFR"
-    stored = registry.import_results(main, analysis="a", ancestry=ancestry, build="GRCh38")
+    stored = registry.import_results(
+        main, analysis="a", ancestry=ancestry, build="GRCh38", model="multi"
+    )
     assert set(stored.format) == {name}
     assert registry.check().empty
 

@@ -28,6 +28,7 @@ from registry.readers.formats._single_effects import (
     SingleEffects,
     StoredSet,
 )
+from registry.readers.naming import locus_name
 
 _SIGNATURE = ("multisusie_pip", "alpha1", "variance1")
 _PER_EFFECT = ("alpha", "variance", "log_bf", "in_set", "purity")
@@ -141,9 +142,14 @@ def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
             "Registry.import_results.",
         )
     fit = _Fit(source)
+    locus = (
+        locus_name(source.path, r"\.(tsv|csv|txt|parquet)", options)
+        if source.frame is None
+        else None
+    )
     (variants,) = identities([fit], [Found(fit)], source, options)
     with refusing_malformed(source, "MultiSuSiE"):
-        batch = fit.batch({"locus": options.locus, "file": str(source)}, variants)
+        batch = fit.batch({"locus": locus, "file": str(source)}, variants)
     yield with_note_on_names(batch, [fit], options)
 
 

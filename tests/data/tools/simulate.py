@@ -89,7 +89,8 @@ def finemap():
     put(
         "finemap/locus.cred2",
         "# Post-Pr(# of causal SNPs is 2) = 1\n#log10bf 9.8 NA 6.9 NA\n#min(|ld|) 1 NA 0.98 NA\n"
-        f"index cred1 prob1 cred2 prob2\n1 rs2 1 rs8 {ALPHA[1, 7]:.6g}\n2 NA NA rs9 {ALPHA[1, 8]:.6g}\n",
+        f"index cred1 prob1 cred2 prob2\n"
+        f"1 rs2 1 rs8 {ALPHA[1, 7]:.6g}\n2 NA NA rs9 {ALPHA[1, 8]:.6g}\n",
     )
     put(
         "finemap/locus.master",
