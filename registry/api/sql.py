@@ -7,10 +7,24 @@ from registry.services.sql import sql
 
 
 class SqlMethods(Methods):
-    def sql(self, query: str) -> pd.DataFrame:
-        """One SELECT over the documented views. It can change nothing and reach no other file.
+    def sql(
+        self,
+        query: str,
+        *,
+        release: str | None = None,
+        timeout: float | None = None,
+        memory: float | None = None,
+    ) -> pd.DataFrame:
+        """Run one SELECT over the views. It can change nothing and reach no other file.
 
         Args:
             query: One SELECT statement.
+            release: The views show this release, and not the current versions.
+            timeout: Stop the query after this many seconds.
+            memory: The most gigabytes for its work, and as many again for its rows.
+                By default, a quarter of the machine's memory.
+
+        Returns:
+            The columns that the query selects.
         """
-        return frame(sql(self._db, query))
+        return frame(sql(self._db, query, release=release, timeout=timeout, memory=memory))

@@ -19,13 +19,20 @@ from registry.store.opening import Location
 
 class StewardshipMethods(Methods):
     def init(self) -> pd.DataFrame:
-        """Make an empty registry, in a file or in an existing database of a server."""
+        """Make an empty registry, in a file or in an existing database of a server.
+
+        Returns:
+            registry, schema.
+        """
         return frame(init(self._db))
 
     def upgrade(self) -> pd.DataFrame:
         """Migrate a registry to this software's schema, in one transaction.
 
         A file is first copied aside, to the path in `backup`.
+
+        Returns:
+            schema_before, schema_after, backup.
         """
         return frame(upgrade(self._db))
 
@@ -37,6 +44,9 @@ class StewardshipMethods(Methods):
         Args:
             user: A PostgreSQL user or group.
             role: `none` takes the role away.
+
+        Returns:
+            user, role.
         """
         return frame(grant(self._db, user, role))
 
@@ -45,6 +55,10 @@ class StewardshipMethods(Methods):
 
         Args:
             analyses: Analyses; all of them if none is named.
+
+        Returns:
+            analysis, version, action, stored_by, stored_at, reason, changes, loci, current,
+            releases.
         """
         return frame(history(self._db, *analyses))
 
@@ -57,6 +71,11 @@ class StewardshipMethods(Methods):
         Args:
             a: A release.
             b: Another. Default: the current versions.
+
+        Returns:
+            analysis, change, version_a, version_b, differs, locus, trait, signal_a, signal_b,
+            target_a, target_b, size_a, size_b, coverage_a, coverage_b, lead_a, lead_b, only_a,
+            only_b.
         """
         return frame(diff(self._db, a, b))
 
@@ -66,6 +85,10 @@ class StewardshipMethods(Methods):
         Args:
             analyses: Analyses, by name.
             reason: Why, for the history.
+
+        Returns:
+            analysis, version, action, stored_by, stored_at, reason, changes, loci, current,
+            releases.
         """
         return frame(withdraw(self._db, *analyses, reason=reason))
 
@@ -75,6 +98,10 @@ class StewardshipMethods(Methods):
         Args:
             analysis: NAME@2, or NAME to undo a withdrawal.
             reason: Why, for the history.
+
+        Returns:
+            analysis, version, action, stored_by, stored_at, reason, changes, loci, current,
+            releases.
         """
         return frame(restore(self._db, analysis, reason=reason))
 
@@ -110,6 +137,10 @@ class StewardshipMethods(Methods):
             includes: Analyses whose samples it includes: A,B.
             build, model, prior: Refused, since they shape the stored results.
             reason: Why, for the history.
+
+        Returns:
+            analysis, version, action, stored_by, stored_at, reason, changes, loci, current,
+            releases.
         """
         return frame(
             relabel(
@@ -138,17 +169,31 @@ class StewardshipMethods(Methods):
         Args:
             analysis: NAME@2, or NAME for all of a withdrawn analysis.
             reason: Why, for the history.
+
+        Returns:
+            analysis, version, action, stored_by, stored_at, reason, changes, loci, current,
+            releases.
         """
         return frame(purge(self._db, analysis, reason=reason))
 
-    def release(self, name: str | None = None, *, description: str | None = None) -> pd.DataFrame:
+    def release(
+        self,
+        name: str | None = None,
+        *,
+        description: str | None = None,
+        analyses: Names | None = None,
+    ) -> pd.DataFrame:
         """Freeze the current versions under a name, for good. Without one, list the releases.
 
         Args:
-            name: A new name. Without one, list them.
+            name: A new name.
             description: What the release is for.
+            analyses: Freeze only these: "NAME", or "NAME@2" for an earlier version.
+
+        Returns:
+            release, analyses, stored_by, stored_at, description, digest, content_digest.
         """
-        return frame(release(self._db, name, description=description))
+        return frame(release(self._db, name, description=description, analyses=analyses))
 
     def export(self, folder: Location, *, release: str | None = None) -> pd.DataFrame:
         """Write everything, or one release, to a new folder of Parquet files. A row for each table.
@@ -156,6 +201,9 @@ class StewardshipMethods(Methods):
         Args:
             folder: A new or empty folder.
             release: Only this release.
+
+        Returns:
+            table, files, rows, bytes.
         """
         return frame(export(self._db, folder, release=release))
 
@@ -177,6 +225,9 @@ class StewardshipMethods(Methods):
             destination: A file, a server's URL, or FOLDER/ for an export.
             release: Only this release.
             analyses: Only these analyses.
+
+        Returns:
+            kind, name, action, versions, purged.
         """
         return frame(copy(self._db, source, destination, release=release, analyses=analyses))
 
@@ -185,6 +236,9 @@ class StewardshipMethods(Methods):
 
         Args:
             limit: The most rows to list for each rule.
+
+        Returns:
+            check, analysis, locus, table, row, problem.
         """
         return frame(check(self._db, limit=limit))
 
@@ -200,5 +254,8 @@ class StewardshipMethods(Methods):
             folder: An export. Only its manifest is read here.
             at: Where the cluster finds it. Default: that path.
             replace: Take the place of the export registered there.
+
+        Returns:
+            table, rows.
         """
         return frame(register(self._db, folder, at=at, replace=replace))

@@ -1,6 +1,5 @@
 """Setting up, correcting, freezing, moving and checking a registry."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,20 +8,13 @@ from typer import Argument, Option, echo
 from registry.cli.commands import Call, command
 from registry.cli.options import Analyses
 from registry.errors import RegistryError
-
-
-class Role(StrEnum):
-    reader = "reader"
-    submitter = "submitter"
-    admin = "admin"
-    none = "none"
-
+from registry.model.choices import Role
 
 Current = Annotated[list[str], Argument(help="Analyses, by name.")]
 Reason = Annotated[str | None, Option(help="Why, for the history.")]
 OneRelease = Annotated[str | None, Option(help="Only this release.")]
 Fixed = Annotated[str | None, Option(hidden=True)]
-_HISTORY = "analysis version action stored_by stored_at reason changes releases loci current"
+_HISTORY = "analysis version action stored_by stored_at | reason changes releases loci current"
 
 
 @command("registry init --db postgresql://keeper@db.example.org/finemap")
@@ -42,7 +34,7 @@ def grant(
     """Give a server's user a role, and list everyone's."""
     from registry.services.curation.granting import grant
 
-    return grant(call.db, user, role and role.value)
+    return grant(call.db, user, role)
 
 
 @command("registry upgrade --db consortium.duckdb")
@@ -134,22 +126,27 @@ def purge(
 
 
 @command(
-    "registry release freeze1", brief="release analyses stored_by stored_at description digest"
+    "registry release freeze1",
+    brief="release analyses stored_by stored_at | description content_digest digest",
 )
 def release(
     call: Call,
     name: Annotated[str | None, Argument(help="A new name. Without one, list them.")] = None,
     description: Annotated[str | None, Option(help="What the release is for.")] = None,
+    analyses: Annotated[
+        list[str] | None,
+        Option("--analysis", help="Freeze only this one: NAME or NAME@2. Repeatable."),
+    ] = None,
 ) -> Any:
     """Freeze the current versions under a name that any query takes as --release."""
     from registry.services.curation.releasing import release
 
-    return release(call.db, name, description=description)
+    return release(call.db, name, description=description, analyses=analyses)
 
 
 @command(
     "registry diff freeze1 freeze2",
-    brief="analysis change locus size_a size_b differs version_a version_b trait only_a only_b",
+    brief="analysis change locus size_a size_b differs | version_a version_b trait only_a only_b",
 )
 def diff(
     call: Call,
@@ -180,15 +177,17 @@ def copy(
     source: Annotated[str, Argument(help="A file, a server's URL or an export.")],
     destination: Annotated[str, Argument(help="A file, a server's URL, or FOLDER/ for an export.")],
     release: OneRelease = None,
-    analysis: Annotated[list[str] | None, Option(help="Only this analysis. Repeatable.")] = None,
+    analyses: Annotated[
+        list[str] | None, Option("--analysis", help="Only this analysis. Repeatable.")
+    ] = None,
 ) -> Any:
     """Copy or merge one registry into another, with history and releases, all or nothing."""
     from registry.services.curation.copying import copy
 
-    return copy(call.db, source, destination, release=release, analyses=analysis)
+    return copy(call.db, source, destination, release=release, analyses=analyses)
 
 
-@command("registry check --db freeze1/", brief="analysis locus table problem row check")
+@command("registry check --db freeze1/", brief="analysis locus table problem | row check")
 def check(
     call: Call, limit: Annotated[int, Option(help="The most rows to list for each rule.")] = 1000
 ) -> Any:

@@ -10,9 +10,11 @@ from registry import progress
 from registry.errors import RegistryError
 from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD
 from registry.notes import note
+from registry.phrases import command, option
 from registry.queries.auditing.integrity_rules import Rule, key_of, rules
 from registry.services.answers import service
 from registry.store.database import Database
+from registry.store.digests import Digests
 from registry.store.export_folder import open_export
 from registry.store.export_loading import loaded
 from registry.store.expressions import among
@@ -29,12 +31,30 @@ _SCHEMA = pa.schema(
 def check(location: Location | None, *, limit: int = 1000) -> pa.Table:
     """The damaged rows of a registry or an export, at most `limit` for each rule. None if sound."""
     if not 0 < limit < 2**31:
-        raise RegistryError(f"--limit is {limit}; expected a count above 0.")
+        raise RegistryError(f"{option('limit')} is {limit}; expected a count above 0.")
     path = local_path(resolve_location(location))
     if path and path.is_dir():
-        return pa.Table.from_pylist(_in_export(path, limit), _SCHEMA)
-    with open_registry(location) as database:
-        return pa.Table.from_pylist(_in_database(database, limit), _SCHEMA)
+        found = _in_export(path, limit)
+        remedy = "Fetch the export again, or make it again from a sound registry."
+    else:
+        with open_registry(location) as database:
+            found = _in_database(database, limit)
+        remedy = _remedy(found, is_file=bool(path))
+    if found:
+        note("remedy", remedy)
+    return pa.Table.from_pylist(found, _SCHEMA)
+
+
+def _remedy(found: list[Row], is_file: bool) -> str:
+    steps = []
+    if is_file and any(row["table"] in OWNERS and not row["analysis"] for row in found):
+        steps.append(f"{command('upgrade')} removes the rows that belong to no analysis.")
+    if not steps or any(row["analysis"] or row["table"] not in OWNERS for row in found):
+        steps.append(
+            "Restore a backup or an export. Without one, withdraw and purge each damaged "
+            "analysis and import its files again; a damaged release cannot be mended."
+        )
+    return " ".join(steps)
 
 
 def _in_export(folder: Path, limit: int) -> list[Row]:
@@ -62,12 +82,11 @@ def _in_database(database: Database, limit: int) -> list[Row]:
         found += _breaking(database, rule, limit)
     snapshot = snapshot_of(database)
     _locate(database, snapshot, found)
-    for name, release in snapshot.releases.items():
-        versions = [one for one in release["versions"] if one in snapshot.versions]
-        if snapshot.release_digest(versions) != release["digest"]:
-            problem = f"the versions, labels or results of {name} are not those that it froze"
-            row = f"id={release['id']}"
-            found.append({"check": "releases", "table": "release", "row": row, "problem": problem})
+    for name, key in Digests(snapshot).changed_releases().items():
+        what = "values" if key == "content_digest" else "versions, labels or results"
+        problem = f"the {what} of {name} are not those that it froze"
+        row = f"id={snapshot.releases[name]['id']}"
+        found.append({"check": "releases", "table": "release", "row": row, "problem": problem})
     return found
 
 
@@ -81,7 +100,10 @@ def _breaking(database: Database, rule: Rule, limit: int) -> list[Row]:
     )
     rows = database.rows(query.distinct().order_by(*keys).limit(limit + 1))
     if len(rows) > limit:
-        note("doubt", f"More rows of {rule.table.name} are damaged than are listed. Raise --limit.")
+        note(
+            "rows_left_out",
+            f"Only some of the rows of {rule.table.name} are listed. Raise {option('limit')}.",
+        )
     return [
         {
             "check": rule.check,

@@ -69,8 +69,12 @@ class Database(ABC):
     def table(self, query: Query) -> pa.Table: ...
 
     @abstractmethod
-    def user_query(self, sql: str) -> pa.Table:
-        """Run one statement of a user's. The database must be open in the mode `sql`."""
+    def user_query(self, sql: str) -> Iterator[pa.Table]:
+        """One statement of a user's, in one part or more. Needs the mode `sql`."""
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Stop the `user_query` that another thread is running."""
 
     @abstractmethod
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:

@@ -4,9 +4,10 @@ import hashlib
 import json
 import os
 import shutil
+import uuid
 from collections import Counter
 from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from registry.version import software_version
 
 MANIFEST = "manifest.json"
 _FORMAT = "registry export 1"
+_DRAFT = ".unfinished-"
 _ROWS_PER_GROUP = 125_000
 
 
@@ -108,13 +110,13 @@ def open_export(folder: Path) -> Export:
 
 def write_export(snapshot: Snapshot, folder: Path, release: str | None) -> Export:
     """The manifest is written last, so a folder that has one is whole."""
-    with _filling(folder):
-        files = [_write(folder, name, "all", None, rows) for name, rows in snapshot.heads.items()]
-        files += in_threads(lambda part: _write(folder, *part), _content_parts(snapshot))
+    with _filling(folder) as draft:
+        files = [_write(draft, name, "all", None, rows) for name, rows in snapshot.heads.items()]
+        files += in_threads(lambda part: _write(draft, *part), _content_parts(snapshot))
         # So that a reader learns the columns of a table that has no rows.
         for name in sorted(OWNERS.keys() - {file.table for file in files}):
             no_rows = arrow_schema(metadata.tables[name]).empty_table()
-            files.append(_write(folder, name, "all", None, no_rows))
+            files.append(_write(draft, name, "all", None, no_rows))
         manifest = {
             "format": _FORMAT,
             "schema_revision": REVISION,
@@ -123,7 +125,7 @@ def write_export(snapshot: Snapshot, folder: Path, release: str | None) -> Expor
             "sha256": _listing_digest(files),
             "files": list(map(asdict, files)),
         }
-        (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
     return Export(folder, REVISION, files)
 
 
@@ -137,26 +139,44 @@ def _content_parts(snapshot: Snapshot) -> Iterator[tuple[str, str, int, pa.Table
 
 
 @contextmanager
-def _filling(folder: Path) -> Iterator[None]:
-    """A new or empty folder, which is left as it was unless the block ends well."""
+def _filling(folder: Path) -> Iterator[Path]:
+    """A draft inside a new or empty folder. Its files move up if the block ends well."""
     try:
         existed = folder.exists()
-        if existed and (not folder.is_dir() or any(folder.iterdir())):
-            raise ConflictError(
-                f"{folder} is not an empty folder. An export is never changed: give a new folder."
-            )
-        # Of two exports to one folder, only one gets past this.
-        (folder / HEAD_TABLES[0]).mkdir(parents=True)
+        if existed:
+            _clear_unfinished(folder)
+        (draft := folder / f"{_DRAFT}{uuid.uuid4().hex}").mkdir(parents=True)
+        moved = []
         try:
-            yield
+            yield draft
+            for name in (*metadata.tables, MANIFEST):
+                moved.append((draft / name).rename(folder / name))
         except BaseException:
-            (folder / MANIFEST).unlink(missing_ok=True)
-            for made in [folder / name for name in metadata.tables] if existed else [folder]:
+            for made in [*moved, draft]:
                 shutil.rmtree(made, ignore_errors=True)
+            if not existed:
+                with suppress(OSError):
+                    folder.rmdir()
             raise
+        draft.rmdir()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise StorageError(f"Cannot write {folder}: {cause}.") from None
+
+
+def _clear_unfinished(folder: Path) -> None:
+    """Remove what a killed export left. Any other content refuses the folder."""
+    found = list(folder.iterdir()) if folder.is_dir() else [folder]
+    drafts = [path for path in found if path.name.startswith(_DRAFT)]
+    tables = [path for path in found if drafts and path.name in metadata.tables]
+    if len(drafts) + len(tables) < len(found):
+        raise ConflictError(
+            f"{folder} is not an empty folder. An export is never changed: give a new folder."
+        )
+    # Renamed first, so that an export which is still running fails and cannot end with gaps.
+    drafts = [path.rename(path.with_name(f"{_DRAFT}{uuid.uuid4().hex}")) for path in drafts]
+    for path in [*tables, *drafts]:
+        shutil.rmtree(path)
 
 
 def _write(folder: Path, table: str, stem: str, upload: int | None, rows: pa.Table) -> ExportedFile:

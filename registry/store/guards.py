@@ -85,7 +85,7 @@ def _triggers() -> Iterator[tuple[str, str, str]]:
         stored = f"EXISTS ({uploads} WHERE NOT {_is_new('upload', 'touched.id')})"
         yield name, added, _refuse(stored, "Results never change once stored. Add a new version.")
         used = f"EXISTS ({uploads} JOIN version_upload ON upload_id = touched.id)"
-        yield name, deleted, _refuse(used, "A version holds these results. See `registry purge`.")
+        yield name, deleted, _refuse(used, "A version holds these results. Purge that version.")
 
 
 def _uploads_of(name: str) -> str:

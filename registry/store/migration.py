@@ -6,8 +6,12 @@ from alembic.ddl.impl import DefaultImpl
 
 from registry.errors import RegistryError
 from registry.store.database import Database
+from registry.store.derived_signals import add_derived_signals
+from registry.store.digests import Digests
 from registry.store.guards import create_guards, drop_guards
 from registry.store.roles import ROLES, give_role, has_roles, roles_held
+from registry.store.schema import release
+from registry.store.snapshot import snapshot_of
 from registry.store.views import VIEWS
 
 SCRIPTS = "registry.migrations:"
@@ -42,6 +46,8 @@ def migrate(database: Database) -> None:
         for name in VIEWS:
             database.raw.execute(f'DROP VIEW IF EXISTS "{name}"')
     migrate_tables(database)
+    _add_content_digests(database)
+    add_derived_signals(database)
     for name, define in VIEWS.items():
         database.raw.execute(f'CREATE VIEW "{name}" AS {database.literal_sql(define())}')
     if has_roles(database):
@@ -49,6 +55,16 @@ def migrate(database: Database) -> None:
         for user, role in roles.items():
             if role in ROLES:
                 give_role(database, user, role)
+
+
+def _add_content_digests(database: Database) -> None:
+    """To the releases of schema 0001, from their values as they are now."""
+    digests = Digests(snapshot_of(database))
+    for row in digests.snapshot.releases.values():
+        if row["content_digest"] is None:
+            held = digests.release_content(digests.snapshot.frozen(row["name"]))
+            update = release.update().where(release.c.id == row["id"]).values(content_digest=held)
+            database.connection.execute(update)
 
 
 def _take_over(database: Database, owner: str) -> None:

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from registry.errors import NotFoundError, StorageError
+from registry.phrases import command, option
 from registry.store.database import Database, Mode
 from registry.store.schema import REVISION
 
@@ -54,19 +55,26 @@ def require_writable(location: Location | None) -> None:
         raise read_only()
 
 
-def connect(location: Location | None, mode: Mode) -> AbstractContextManager[Database]:
-    """Open a database whatever its schema. Leaving the block commits, unless by an exception."""
+def connect(
+    location: Location | None, mode: Mode, memory: int | None = None
+) -> AbstractContextManager[Database]:
+    """Open a database whatever its schema. Leaving the block commits, unless by an exception.
+
+    `memory` limits the bytes that the engine may use on this machine in the mode `sql`.
+    """
     where = resolve_location(location)
     if mode in ("write", "create"):
         require_writable(where)
     path = local_path(where)
     if path and path.is_dir():
         raise StorageError(
-            f"{path} is a folder. If it is an export, `registry copy {path} FILE` loads it."
+            f"{path} is a folder. If it is an export, {command('copy', path, 'FILE')} loads it."
         )
     scheme = "duckdb" if path else where.partition("://")[0].partition("+")[0].lower()
     if scheme not in _ENGINES or (scheme == "duckdb" and not path):
-        raise StorageError("--db takes the path of a file, or a postgresql:// or trino:// URL.")
+        raise StorageError(
+            f"{option('db')} takes the path of a file, or a postgresql:// or trino:// URL."
+        )
     try:
         engine = importlib.import_module(f"registry.store.engines.{_ENGINES[scheme]}")
     except ModuleNotFoundError as error:
@@ -74,13 +82,17 @@ def connect(location: Location | None, mode: Mode) -> AbstractContextManager[Dat
             f"A {scheme}:// registry needs {error.name}. From the project's folder, "
             f'install it with: pip install ".[{_ENGINES[scheme]}]"'
         ) from None
-    opened: AbstractContextManager[Database] = engine.connect(where, mode)
+    opened: AbstractContextManager[Database] = engine.connect(
+        *((path, mode, memory) if path else (where, mode))
+    )
     return opened
 
 
 @contextmanager
-def open_registry(location: Location | None, mode: Mode = "read") -> Iterator[Database]:
-    with connect(location, mode) as database:
+def open_registry(
+    location: Location | None, mode: Mode = "read", memory: int | None = None
+) -> Iterator[Database]:
+    with connect(location, mode, memory) as database:
         revision = database.revision()
         if revision is None and mode == "create":
             # Another writer may be creating it just now.
@@ -98,14 +110,14 @@ def open_registry(location: Location | None, mode: Mode = "read") -> Iterator[Da
 
 def schema_mismatch(name: str, revision: str | None) -> StorageError | NotFoundError:
     if revision is None:
-        return NotFoundError(f"{name} holds no registry. Make one with `registry init`.")
+        return NotFoundError(f"{name} holds no registry. Make one with {command('init')}.")
     if not is_revision(revision):
         return StorageError(f"{name} holds another program's tables. Use a database of its own.")
     # Revisions are numbered, so that their order is known without loading Alembic.
     if revision < REVISION:
         return StorageError(
             f"{name} has schema {revision}, older than this software's {REVISION}. "
-            "Run `registry upgrade`."
+            f"Run {command('upgrade')}."
         )
     return StorageError(
         f"{name} has schema {revision}, newer than this software's {REVISION}. "

@@ -1,6 +1,7 @@
 """Who may do what. A role is a set of PostgreSQL privileges; on a file everyone is an admin."""
 
 from registry.errors import RegistryError
+from registry.phrases import command
 from registry.store.database import Database
 from registry.store.guards import IS_ADMIN, KEEP_STAMPS
 
@@ -16,12 +17,12 @@ def is_admin(database: Database) -> bool:
     return not has_roles(database) or database.raw.execute(f"SELECT {IS_ADMIN}").fetchone()[0]
 
 
-def require_admin(database: Database, command: str) -> None:
+def require_admin(database: Database, action: str) -> None:
     """For an early and plain message. The server would refuse anyway."""
     if not is_admin(database):
         raise RegistryError(
-            f"Only an admin may {command}, and {database.user()} is not one. "
-            "`registry grant` lists the admins."
+            f"Only an admin may {action}, and {database.user()} is not one. "
+            f"{command('grant')} lists the admins."
         )
 
 

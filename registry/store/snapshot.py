@@ -3,11 +3,9 @@
 The small tables are held in memory. Results are read when asked for, a part at a time.
 """
 
-import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -16,13 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import floats, integers, joined, runs_of, sorted_by, split_by
+from registry.arrays import integers, runs_of, sorted_by, split_by
 from registry.errors import InputError, NotFoundError, suggestion
 from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, ROW_ORDER, owners
+from registry.phrases import command
 from registry.store.database import Database
 from registry.store.expressions import WITHDRAW, in_range, of_uploads, result_of
 from registry.store.schema import metadata
-from registry.store.views import LABEL_COLUMNS
 
 Row = dict[str, Any]
 
@@ -37,7 +35,6 @@ class Snapshot:
     heads: dict[str, pa.Table]
     # A content table's rows of some uploads, in order. A part is whole results of one upload.
     parts: Callable[[str, Collection[int]], Iterator[tuple[int, pa.Table]]]
-    _digests: dict[int, str] = field(default_factory=dict)
 
     def ids(self, table: str) -> list[int]:
         ids: list[int] = self.heads[table]["id"].to_pylist()
@@ -72,21 +69,38 @@ class Snapshot:
         rows = self.heads["release"].to_pylist()
         return {row["name"]: {**row, "versions": versions[row["id"]]} for row in rows}
 
+    def frozen(self, release: str) -> list[int]:
+        """The ids of a release's versions, less any that a damaged registry has lost."""
+        return [one for one in self.releases[release]["versions"] if one in self.versions]
+
     def of_release(self, name: str) -> "Snapshot":
         if name not in self.releases:
             raise NotFoundError(f"There is no release '{name}'.{suggestion(name, self.releases)}")
         return self.only(self.releases[name]["versions"], [self.releases[name]["id"]])
 
-    def of_analyses(self, names: Collection[str]) -> "Snapshot":
-        known = self.histories
-        for name in sorted(set(names).difference(known)):
-            raise NotFoundError(f"{self.name} has no analysis '{name}'.{suggestion(name, known)}")
-        chosen = self.only(one["id"] for name in names for one in known[name].values())
-        # Parents come with their whole history, or an outdated version would pass for current.
-        whole = chosen.histories.keys() == set(names)
-        return chosen if whole else self.of_analyses(chosen.histories)
+    @cached_property
+    def submitters(self) -> dict[str, str]:
+        """By analysis."""
+        return {row["name"]: row["stored_by"] for row in self.heads["analysis"].to_pylist()}
 
-    def only(self, version_ids: Iterable[int], release_ids: Iterable[int] = ()) -> "Snapshot":
+    def of_analyses(self, names: Collection[str]) -> "Snapshot":
+        """With their purges, also where nothing else is left of one."""
+        known, purges = self.histories, self.heads["purged_version"].to_pylist()
+        for name in sorted(set(names).difference(known, (row["analysis"] for row in purges))):
+            raise NotFoundError(f"{self.name} has no analysis '{name}'.{suggestion(name, known)}")
+        versions = [one["id"] for name in names for one in known.get(name, {}).values()]
+        records = [row["id"] for row in purges if row["analysis"] in names]
+        chosen = self.only(versions, purge_ids=records)
+        # Parents come with their whole history, or an outdated version would pass for current.
+        parents = chosen.histories.keys() - set(names)
+        return self.of_analyses({*names, *parents}) if parents else chosen
+
+    def only(
+        self,
+        version_ids: Iterable[int],
+        release_ids: Iterable[int] = (),
+        purge_ids: Iterable[int] = (),
+    ) -> "Snapshot":
         """These versions and the ones that they were derived from."""
         kept = set(version_ids)
         asked_for = self._analyses_of(kept)
@@ -100,9 +114,8 @@ class Snapshot:
             for one in self.versions.values()
             if one["analysis_id"] in parents and one["action"] == WITHDRAW
         }
-        uploads = {upload for one in kept for upload in self.versions[one]["uploads"]}
-        ids = {"analysis": asked_for | parents, "version": kept, "upload": uploads}
-        return self.keeping({**ids, "release": release_ids})
+        ids = {"analysis": asked_for | parents, "version": kept, "upload": self.uploads_of(kept)}
+        return self.keeping({**ids, "release": release_ids, "purged_version": purge_ids})
 
     def keeping(self, ids: Mapping[str, Iterable[int]]) -> "Snapshot":
         """The rows with these ids, by table, and the rows of other tables that belong to them."""
@@ -113,38 +126,14 @@ class Snapshot:
             heads[name] = rows.filter(pc.is_in(rows[key], pa.array(list(wanted), pa.int64())))
         return replace(self, heads=heads)
 
-    def upload_digests(self, version_ids: Iterable[int]) -> dict[int, str]:
-        """By id, those of these versions' uploads, read together and kept.
-
-        Digests hold no id or stamp, so they tell the same thing in two registries.
-        """
-        uploads = {upload for one in version_ids for upload in self.versions[one]["uploads"]}
-        unread = uploads.difference(self._digests)
-        hashes = {upload: (hashlib.sha256(), hashlib.sha256()) for upload in unread}
-        for upload, rows in self.parts("result", hashes) if hashes else ():
-            names = ("locus", "trait", "source_digest", "listed", "candidate_digest")
-            cells = (rows[name].cast(pa.string()).fill_null("") for name in names)
-            texts, numbers = hashes[upload]
-            texts.update("".join(joined(*cells, "\n", separator="\t").to_pylist()).encode())
-            numbers.update(floats(rows["pip_sum"].fill_null(-1)).astype("<f8").tobytes())
-        for upload, both in hashes.items():
-            self._digests[upload] = _digest([one.hexdigest() for one in both])
-        return {upload: self._digests[upload] for upload in uploads}
-
-    def version_digest(self, version_id: int) -> str:
-        one = self.versions[version_id]
-        names = ("analysis", "number", "action", "reason", *LABEL_COLUMNS)
-        stated = {name: one[name] for name in names if one[name] is not None}
-        return _digest([stated, sorted(self.upload_digests([version_id]).values())])
-
-    def release_digest(self, version_ids: Collection[int]) -> str:
-        self.upload_digests(version_ids)
-        return _digest(sorted(map(self.version_digest, version_ids)))
+    def uploads_of(self, version_ids: Iterable[int]) -> set[int]:
+        return {upload for one in version_ids for upload in self.versions[one]["uploads"]}
 
     def _analyses_of(self, version_ids: set[int]) -> set[int]:
         if version_ids - self.versions.keys():
             raise InputError(
-                f"{self.name} lacks a version that it refers to. Run `registry check`."
+                f"{self.name} lacks a version that it refers to. "
+                f"Run {command('check', db=self.name)}."
             )
         return {self.versions[one]["analysis_id"] for one in version_ids}
 
@@ -180,7 +169,3 @@ def _stored_parts(
         wanted = in_range(table, ids[start], ids[end - 1]), of_uploads(table, own)
         rows = sorted_by(database.table(sa.select(table).where(*wanted)), key, *ROW_ORDER[name])
         yield from split_by(rows, owners(name, rows) // RESULTS_PER_UPLOAD)
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from registry import ConflictError, InputError, RegistryError, RegistryWarning, spool
 from registry.ingest import reading, slicing
+from registry.store import writer
 from registry.store.opening import open_registry
 from registry.store.schema import candidate
 from tests.helpers import cli, pip_table, records, signal_table, store
@@ -40,7 +41,7 @@ def test_the_same_files_again_change_nothing_and_say_so(registry, files):
 
 def test_other_content_or_labels_under_a_used_name_are_refused(registry):
     store(registry, "a", [0.9, 0.1])
-    with pytest.raises(ConflictError, match=r"--append.*--replace"):
+    with pytest.raises(ConflictError, match=r"append=True.*update=True.*replace=True"):
         store(registry, "a", [0.8, 0.2])
     with pytest.raises(ConflictError, match="ancestry EUR, not AFR"):
         store(registry, "a", [0.9, 0.1], ancestry="AFR")
@@ -73,6 +74,118 @@ def test_replace_keeps_the_earlier_version(registry):
     ]
     assert len(registry.sql("select * from pips")) == 2
     assert sorted(registry.sql("select version from all_pips").version) == [1, 1, 2, 2]
+
+
+def loci_and_pips(registry, name="a"):
+    return sorted(records(registry.pips(name).query("variant == 'V1'"), "locus", "pip"))
+
+
+def test_the_advice_on_a_changed_locus_corrects_it_and_keeps_the_rest(registry, db, files):
+    paths = [
+        files(f"{name}.tsv", [pip, 1 - pip], locus=name)
+        for name, pip in zip("xyz", (0.1, 0.2, 0.3), strict=True)
+    ]
+    labels = {"study": "S", "trait": "LDL", "n": 5, "ld_reference": "UKB", "method": "ABF"}
+    store(registry, "a", tuple(paths), model="single", **labels)
+    before = registry.analyses().drop(
+        columns=["version", "action", "stored_at", "loci", "variants"]
+    )
+    words = ["import", files("y.tsv", [0.6, 0.4], locus="y"), files("w.tsv", locus="w")]
+    assert "Use --update" in cli(*words, "--analysis", "a", "--append", db=db).stderr
+    assert cli(*words, "--analysis", "a", "--update", db=db).exit_code == 0
+    assert loci_and_pips(registry) == [("w", 0.96), ("x", 0.1), ("y", 0.6), ("z", 0.3)]
+    assert loci_and_pips(registry, "a@1") == [("x", 0.1), ("y", 0.2), ("z", 0.3)]
+    assert registry.analyses()[before.columns].equals(before)
+    assert sorted(registry.sql("select file from source_files").file) == [
+        f"{n}.tsv" for n in "wxyz"
+    ]
+    assert "Nothing changed" in cli(*words, "--analysis", "a", "--update", db=db).stderr
+    registry.purge("a@1")
+    assert 0.2 not in set(registry.sql("select pip from candidate").pip)
+    assert registry.check().empty
+
+    with pytest.warns(RegistryWarning, match="lacks 3 of the 4 loci of a@2: z, y, w"):
+        registry.import_results(paths[0], analysis="a", replace=True)
+    assert registry.analyses()[before.columns].equals(before)
+
+
+@pytest.mark.parametrize("mode", ["replace", "update"])
+def test_swapped_file_names_are_corrected(registry, files, mode):
+    for pips in ([0.1, 0.2], [0.2, 0.1]):
+        paths = tuple(
+            files(f"{n}.tsv", [p, 1 - p]) for n, p in zip(["APOB", "LDLR"], pips, strict=True)
+        )
+        store(registry, "a", paths, model="single", **{mode: True})
+    assert loci_and_pips(registry) == [("APOB", 0.2), ("LDLR", 0.1)]
+
+
+def test_a_renamed_file_is_never_stored_twice(registry, files):
+    first, second = files("x.tsv", [0.1, 0.9]), files("y.tsv", [0.2, 0.8])
+    store(registry, "a", (first, second), model="single")
+    renamed = second.rename(second.with_name("z.tsv"))
+    for paths, options in (([first, renamed], {}), ([renamed], {"locus": "z"})):
+        with pytest.raises(ConflictError, match=r"as the locus y.*update=True"):
+            registry.import_results(paths, analysis="a", append=True, **options)
+    with pytest.raises(ConflictError, match="other results"):
+        store(registry, "a", (first, renamed), model="single")
+    registry.import_results(first, renamed, analysis="a", update=True)
+    assert loci_and_pips(registry) == [("x", 0.1), ("z", 0.2)]
+
+
+def test_a_corrected_table_that_comes_alone_is_not_added_as_a_new_locus(registry, files):
+    store(registry, "a", (files("x.tsv", [0.1, 0.9]), files("y.tsv")), model="single")
+    for mode in ("append", "update"):
+        with pytest.raises(ConflictError, match="`locus='x'` with `update=True`"):
+            registry.import_results(files("x.tsv", [0.3, 0.7]), analysis="a", **{mode: True})
+    registry.import_results(files("x.tsv", [0.3, 0.7]), analysis="a", locus="x", update=True)
+    assert loci_and_pips(registry) == [("x", 0.3), ("y", 0.96)]
+
+
+def test_one_row_of_a_manifest_updates_its_own_loci(registry, files, tmp_path):
+    manifest = tmp_path / "manifest.tsv"
+    rows = "files\tanalysis\tancestry\tmodel\treplace\nx.tsv\ta\tEUR\tsingle\t\n"
+    rows += "y.tsv\ta\tEUR\tsingle\t"
+    files("x.tsv", locus="x")
+    for pip, replace in ((0.2, ""), (0.3, "yes")):
+        files("y.tsv", [pip, 1 - pip], locus="y")
+        manifest.write_text(f"{rows}{replace}\n")
+        registry.import_results(manifest=manifest)
+    assert loci_and_pips(registry) == [("x", 0.96), ("y", 0.3)]
+    files("x.tsv", [0.5, 0.5], locus="x")
+    with pytest.raises(ConflictError, match="the locus x"):
+        registry.import_results(manifest=manifest)
+
+
+@pytest.mark.parametrize("mode", ["replace", "update"])
+def test_files_that_older_software_read_can_be_read_anew(registry, files, monkeypatch, mode):
+    with monkeypatch.context() as patch:
+        patch.setattr(writer, "software_version", lambda: "0.1.0")
+        store(registry, "a", files("x.tsv"), model="single")
+    with pytest.warns(RegistryWarning, match="`update=True` reads them anew"):
+        store(registry, "a", files("x.tsv"), model="single")
+    for action in (mode, "unchanged"):
+        assert store(registry, "a", files("x.tsv"), **{mode: True}).action[0] == action
+
+
+def test_the_same_files_under_a_second_analysis_are_flagged(registry, files):
+    store(registry, "eur", files("x.tsv"), model="single")
+    with pytest.warns(RegistryWarning, match="same results as eur"):
+        store(registry, "afr", files("x.tsv"), model="single", ancestry="AFR")
+    store(registry, "eas", files("x.tsv", [0.5, 0.5]), model="single")
+    assert records(registry.loci(), "flags") == [(None,), ("same_files",), (None,)]
+
+
+def test_rsids_at_other_positions_point_to_a_wrong_build(registry):
+    def at(*positions):
+        ids = [f"1:{pos}:A:G" for pos in positions]
+        return pip_table(dict(zip(ids, [0.5, 0.3, 0.2], strict=True)), rsid=["rs1", "rs2", "rs3"])
+
+    store(registry, "first", at(100, 200, 300))
+    store(registry, "one_moved", at(100, 200, 999))
+    store(registry, "older", at(5100, 5200, 5300), build="GRCh37")
+    with pytest.warns(RegistryWarning, match="rs1 is at 1:5100 here, and at 1:100"):
+        store(registry, "wrong", at(5100, 5200, 5300))
+    assert list(registry.loci().dropna(subset="flags").analysis) == ["wrong"]
 
 
 def test_several_tables_are_named_after_their_files(registry, files):

@@ -1,11 +1,17 @@
 """Commands in processes of their own, forked from one that has loaded the code."""
 
+import itertools
 import multiprocessing
+import os
 import resource
 import signal
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 from registry import Registry
+from registry.cli import main
+from registry.services import sql as services_sql
 from registry.services.curation import importing
 from registry.store.engines import duckdb_file
 from tests.helpers import cli
@@ -43,6 +49,11 @@ def command(_, words, barrier=None):
         barrier.wait(PATIENCE)
     done = cli(*words)
     return done.exit_code, done.stderr
+
+
+def command_that_waits(send, words, seconds):
+    os.environ["REGISTRY_WAIT"] = seconds
+    return command(send, words)
 
 
 def announced_import(send, words):
@@ -94,3 +105,32 @@ def watch(_, db, barrier, finished):
         sizes |= {*registry.sql(query).n, *registry.analyses().variants}
         if last:
             return sizes
+
+
+def export_that_is_killed(_, db, folder, step):
+    """At the third time that it writes, or moves, a path."""
+    original, calls = getattr(Path, step), itertools.count(1)
+
+    def dying(*arguments):
+        if next(calls) == 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return original(*arguments)
+
+    setattr(Path, step, dying)
+    Registry(db).export(folder)
+
+
+def query_from_the_command_line(send, words):
+    sys.argv = ["registry", *map(str, words)]
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    run = services_sql.run_stoppable
+
+    def announcing(*arguments):
+        send("running")
+        return run(*arguments)
+
+    services_sql.run_stoppable = announcing
+    try:
+        main()
+    except SystemExit as ending:
+        return ending.code

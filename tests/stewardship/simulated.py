@@ -1,12 +1,15 @@
 """A small simulated registry with rows in every table, and ways to compare registries.
 
-`python -m tests.stewardship.simulated` stores it under stored/, as the fixture of today's schema.
+`python -m tests.stewardship.simulated` stores it under stored/. Run that once for each released
+schema, at the released commit.
 """
 
 import gzip
 import json
 import os
+import re
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -18,6 +21,7 @@ from registry import Registry
 from registry.store.opening import open_registry
 from registry.store.schema import REVISION
 from registry.store.views import VIEWS
+from scripts.local_postgres import Server, free_port
 from tests.helpers import pip_table, signal_table, store
 
 STORED = Path(__file__).with_name("stored")
@@ -98,8 +102,27 @@ def main():
         path = Path(scratch, "registry.duckdb")
         populate(registry := Registry(path))
         registry.export(folder / "export")
-        (folder / "answers.json").write_text(json.dumps(answers(registry)) + "\n")
+        with open_registry(path) as database:
+            kept = (name for name in VIEWS if f"all_{name}" not in VIEWS)
+            views = {name: database.rows(VIEWS[name]()) for name in kept}
+        found = json.dumps({**answers(registry), "views": views}, default=str)
+        (folder / "answers.json").write_text(found + "\n")
         (folder / "registry.duckdb.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+        (folder / "postgresql.sql.gz").write_bytes(gzip.compress(dumped(path), mtime=0))
+
+
+def dumped(path):
+    with tempfile.TemporaryDirectory() as folder:
+        (server := Server(Path(folder), free_port())).start()
+        try:
+            Registry(server.url()).copy(path)
+            dump = subprocess.check_output(
+                ["pg_dump", "--no-owner", "--no-privileges", server.url()]
+            )
+        finally:
+            server.stop()
+    # Older releases of psql do not know these lines.
+    return re.sub(rb"(?m)^\\(un)?restrict .*\n", b"", dump)
 
 
 if __name__ == "__main__":

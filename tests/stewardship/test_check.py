@@ -85,9 +85,11 @@ def test_the_command_gives_the_exact_rows_and_exit_1(full, full_db):
     damage(full_db, f"update candidate set pip = -pip where ordinal > 1 and {EUR}")
     done = cli("check", "--format", "json", db=full_db)
     assert done.exit_code == 1
-    assert [(row["analysis"], row["locus"], row["row"]) for row in json.loads(done.stdout)] == [
-        ("eur", "l1", f"result_id={first}, ordinal={ordinal}") for ordinal in (2, 3)
-    ]
+    assert [
+        (row["analysis"], row["locus"], row["row"])
+        for row in json.loads(done.stdout)
+        if row["check"] != "releases"
+    ] == [("eur", "l1", f"result_id={first}, ordinal={ordinal}") for ordinal in (2, 3)]
     assert "Raise --limit" in cli("check", "--limit", 1, db=full_db).stderr
 
 

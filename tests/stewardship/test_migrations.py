@@ -3,8 +3,10 @@
 import gzip
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -14,13 +16,20 @@ from alembic.script import ScriptDirectory
 from registry import Registry, StorageError
 from registry.services.curation import copying, upgrading
 from registry.store import migration, opening
-from registry.store.export_folder import open_export
-from registry.store.export_loading import fill
 from registry.store.opening import connect, open_registry
 from registry.store.schema import REVISION, metadata
+from registry.store.views import VIEWS
 from tests.helpers import cli, store
 from tests.stewardship.simulated import STORED, answers, every_value
 
+DUCKDB_1_2 = 65
+# People cite these, so they never change.
+CONTENT_DIGESTS = {
+    "0001": [
+        "abe39039be97c085f7a92e59d398dc8f5c5f1c8a6e5184d40cf2bc47f2ed526d",
+        "d1e570f1b6bad62ca1e2a9add92b674d191acb2a71e4f3aa354d849b288bd46a",
+    ]
+}
 LATER = f"{int(REVISION) + 1:04}"
 LATER_SCRIPT = f"""
 from alembic import op
@@ -32,45 +41,82 @@ def upgrade():
 
 
 def test_the_migrations_build_the_models(db, engine):
-    def compared(item, name, kind, *_):
-        # The models keep these to PostgreSQL.
-        return engine == "postgresql" or kind not in ("index", "foreign_key_constraint")
+    def described(name, kind, nullable):
+        return name, str(kind.compile(database.connection.dialect)), nullable
 
     with open_registry(db) as database:
-        context = MigrationContext.configure(database.connection, opts={"include_object": compared})
-        assert compare_metadata(context, metadata) == []
         scripts = ScriptDirectory.from_config(migration.alembic_config(database))
         assert scripts.get_heads() == [REVISION]
         inspector = sa.inspect(database.connection)
+        assert set(inspector.get_table_names()) == {*metadata.tables, "alembic_version"}
         for name, table in metadata.tables.items():
-            assert [column["name"] for column in inspector.get_columns(name)] == table.c.keys()
+            found = inspector.get_columns(name)
+            assert {described(c["name"], c["type"], c["nullable"]) for c in found} == {
+                described(c.name, c.type, c.nullable) for c in table.c
+            }
+        if engine == "postgresql":
+            # Only there are there indexes and foreign keys.
+            assert compare_metadata(MigrationContext.configure(database.connection), metadata) == []
 
 
-def test_this_schema_has_a_stored_registry_with_rows_in_every_table():
-    files = open_export(STORED / REVISION / "export").files
-    assert {file.table for file in files if file.rows} == set(metadata.tables)
-
-
-@pytest.mark.parametrize("stored", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
-def test_a_stored_registry_is_upgraded_read_and_written(locations, engine, stored):
-    db = locations.blank(engine)
-    if engine == "duckdb":
+def restored(stored, kind, locations):
+    """A registry as the released software left it, or for an export the copy of it."""
+    db = locations.blank("postgresql" if kind == "dump" else "duckdb")
+    if kind == "file":
         Path(db).write_bytes(gzip.decompress((stored / "registry.duckdb.gz").read_bytes()))
+    elif kind == "dump":
+        script = gzip.decompress((stored / "postgresql.sql.gz").read_bytes())
+        subprocess.run(
+            ["psql", "-qX", "-vON_ERROR_STOP=1", db], input=script, check=True, capture_output=True
+        )
     else:
-        with connect(db, "create") as database:
-            fill(database, open_export(stored / "export"))
-    registry = Registry(db)
+        Registry(db).copy(stored / "export")
+    return db
+
+
+@pytest.mark.parametrize("kind", ["file", "export", "dump"])
+@pytest.mark.parametrize("stored", sorted(STORED.iterdir()), ids=lambda folder: folder.name)
+def test_what_a_released_version_stored_opens_whole(locations, stored, kind):
+    registry = Registry(db := restored(stored, kind, locations))
     registry.upgrade()
-    assert answers(registry) == json.loads((stored / "answers.json").read_text())
+    expected = json.loads((stored / "answers.json").read_text())
+    views = expected.pop("views")
+    assert answers(registry) == expected
+    with open_registry(db) as database:
+        for name, rows in views.items():
+            # Signals derived from configurations are added by the upgrade, and are not defaults.
+            found = [row for row in database.rows(VIEWS[name]()) if not row.get("derived")]
+            assert sorted(spelled(row, rows[0]) for row in found) == sorted(
+                spelled(row, row) for row in rows
+            )
+    assert list(registry.release().content_digest) == CONTENT_DIGESTS[stored.name]
     store(registry, "eur", [1.0], replace=True)
     assert list(registry.pips("eur").pip) == [1.0]
     assert registry.check().empty
     assert Registry(stored / "export").check().empty
 
 
+def spelled(row, columns):
+    """`repr` tells any two doubles apart."""
+    return repr([str(row[name]) if name == "stored_at" else row[name] for name in columns])
+
+
+def test_files_keep_the_storage_format_that_older_clients_read(locations):
+    upgraded = Registry(db := restored(STORED / "0001", "file", locations)).upgrade()
+    for path in (locations.empty("duckdb"), db, upgraded.backup[0]):
+        assert int.from_bytes(Path(path).read_bytes()[12:20], "little") <= DUCKDB_1_2
+
+
+def test_a_database_that_treats_text_as_bytes_is_refused(postgres):
+    with psycopg.connect(postgres.url(), autocommit=True) as connection:
+        connection.execute("CREATE DATABASE bytes ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0")
+    assert "--encoding UTF8" in cli("init", db=postgres.url("bytes")).stderr
+    assert "holds no registry" in cli("sets", db=postgres.url("bytes")).stderr
+
+
 @pytest.mark.parametrize(
     ("revision", "message"),
-    [("0000", "Run `registry upgrade`"), (LATER, "newer release"), ("1f3a9c", "another program")],
+    [("0000", "Run `registry upgrade"), (LATER, "newer release"), ("1f3a9c", "another program")],
 )
 def test_another_schema_is_refused_before_any_write(full, full_db, revision, message, tmp_path):
     def mark(revision):
@@ -83,7 +129,7 @@ def test_another_schema_is_refused_before_any_write(full, full_db, revision, mes
     for words in (
         ["import", pips, "--analysis", "new", "--ancestry", "EUR", "--model", "single"],
         ["withdraw", "eur", "--reason", "x"],
-        ["copy", STORED / REVISION / "export", full_db],
+        ["copy", STORED / "0001" / "export", full_db],
         *(["release", "next"], ["init"], ["sets"]),
         *([] if revision == "0000" else [["upgrade"]]),
     ):
@@ -134,7 +180,9 @@ def test_a_failed_upgrade_changes_nothing(full, full_db, later_software, monkeyp
 
 
 def test_an_export_of_an_older_schema_is_upgraded_on_its_way(later_software, tmp_path):
+    store(earlier := Registry(tmp_path / "earlier.duckdb"), "eur", [1.0])
+    earlier.export(tmp_path / "export")
     later_software("UPDATE candidate SET se = 7")
     registry = Registry(tmp_path / "new.duckdb")
-    registry.copy(STORED / REVISION / "export")
+    registry.copy(tmp_path / "export")
     assert set(registry.pips("eur").se) == {7}

@@ -36,6 +36,7 @@ SAMPLES = [
     "history",
     "diff first second",
     "sets --release first",
+    "sql --release first 'select analysis, variant, pip from pips order by 1, 2, 3'",
     "sets finemap --target all --level 0.8",
     "configurations finemap --top 20",
     "counts finemap",

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 from registry import Registry
 from registry.model.result_tables import RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
-from registry.store.database import Database
 from registry.store.engines.trino_sql import trino_sql
 from registry.store.expressions import among, of_results
 from registry.store.opening import open_registry
@@ -71,11 +70,11 @@ def test_a_reports_queries_compile(study_db, stand_in, tmp_path):
 
 
 def test_every_query_command_is_among_the_questions():
-    services = {
-        name: next(iter(inspect.signature(method.__wrapped__).parameters.values())).annotation
-        for name, method in inspect.getmembers(Registry, lambda one: hasattr(one, "__wrapped__"))
+    methods = inspect.getmembers(Registry, inspect.isfunction)
+    queries = {
+        name for name, method in methods if "release" in inspect.signature(method).parameters
     }
-    queries = {name for name, first in services.items() if first is Database}
+    queries -= {"copy", "export", "plot", "report", "reweight"}
     assert "sets" in queries
     assert queries <= {question.split()[0] for question in (*STUDY, *SAMPLES)}
 

@@ -72,7 +72,7 @@ def test_an_odd_url_shows_no_secret(url, expected):
         ((404, "<html>\n</html>"), "HTTP 404"),
         ((200, "<html>\n</html>"), "does not answer as Trino"),
         ((200, "{}"), "does not answer as Trino"),
-        (failure("SCHEMA_NOT_FOUND", "no such schema"), "`registry register`"),
+        (failure("SCHEMA_NOT_FOUND", "no such schema"), "`registry register FOLDER"),
         (failure("QUERY_HAS_TOO_MANY_STAGES", "Too many.\nMore."), "query.max-stage-count"),
     ],
 )

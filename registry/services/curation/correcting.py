@@ -9,6 +9,7 @@ from registry.errors import ConflictError, RegistryError
 from registry.ingest.options import UNKNOWN_ANCESTRY, tidy_labels
 from registry.model.choices import Names
 from registry.notes import note
+from registry.phrases import command, option
 from registry.queries.auditing.history import history_of
 from registry.queries.scope import Scope, flattened
 from registry.services.answers import service
@@ -23,7 +24,7 @@ from registry.store.versions import NewVersion, Version, add_versions, lock_late
 def withdraw(location: Location | None, *analyses: Names, reason: str) -> pa.Table:
     """Take analyses out of every current answer. Their versions and releases stay readable."""
     if not reason.strip():
-        raise RegistryError("Say why, with --reason.")
+        raise RegistryError(f"Say why, with {option('reason')}.")
     with open_registry(location, "write") as database:
         current = _lock_current(database, flattened(analyses))
         return _add(
@@ -77,7 +78,7 @@ def relabel(
         if value is not None:
             raise RegistryError(
                 f"The {name} shapes the stored results, so it cannot be relabelled. "
-                f"Import the files again with --replace and --{name}."
+                f"Import the files again with {option('replace', True)} and {option(name)}."
             )
     given: dict[str, Any] = {
         "ancestry": ancestry,
@@ -94,7 +95,7 @@ def relabel(
         del tidy["ancestry"]
     labels = {name: tidy.get(name) or None for name, value in given.items() if value is not None}
     if not labels:
-        raise RegistryError("Give the labels to correct, such as --ancestry AFR.")
+        raise RegistryError(f"Give the labels to correct, such as {option('ancestry', 'AFR')}.")
     with open_registry(location, "write") as database:
         wanted = [
             NewVersion(
@@ -124,7 +125,7 @@ def _last_with_results(database: Database, latest: Version) -> Version:
     if not latest.withdrawn or not with_results:
         raise ConflictError(
             f"Name the version to restore, as {latest.analysis}@NUMBER. "
-            f"`registry history {latest.analysis}` lists them."
+            f"{command('history', latest.analysis)} lists them."
         )
     return with_results[-1]
 
@@ -134,7 +135,9 @@ def _add(database: Database, wanted: Sequence[NewVersion]) -> pa.Table:
     for new in wanted:
         old = new.previous
         if old and (old.labels, old.uploads) == (new.labels, tuple(new.uploads)):
-            note("doubt", f"{new.analysis} is like that already. Nothing changed.")
+            note(
+                "unchanged", f"{new.analysis} is like that already. Nothing changed.", new.analysis
+            )
         else:
             changes.append(new)
     add_versions(database, changes)

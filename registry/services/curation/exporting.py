@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from registry.errors import RegistryError
+from registry.phrases import command
 from registry.services.answers import service
 from registry.store.export_folder import write_export
 from registry.store.opening import Location, local_path, open_registry
@@ -13,7 +14,9 @@ from registry.store.snapshot import snapshot_of
 def export(location: Location | None, folder: Location, *, release: str | None = None) -> pa.Table:
     """Write everything, or one release, to a new folder of Parquet files. A row for each table."""
     if (path := local_path(folder)) is None:
-        raise RegistryError("An export goes to a folder. For a server, use `registry copy`.")
+        raise RegistryError(
+            f"An export goes to a folder. For a server, use {command('copy', 'SOURCE', 'URL')}."
+        )
     with open_registry(location) as database:
         snapshot = snapshot_of(database)
         if release is not None:

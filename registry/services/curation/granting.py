@@ -3,13 +3,14 @@
 import pyarrow as pa
 
 from registry.errors import RegistryError
+from registry.model.choices import Role
 from registry.services.answers import service
 from registry.store.opening import Location, open_registry
 from registry.store.roles import NO_ROLE, ROLES, give_role, has_roles, require_admin, roles_held
 
 
 @service
-def grant(location: Location | None, user: str | None = None, role: str | None = None) -> pa.Table:
+def grant(location: Location | None, user: str | None = None, role: Role | None = None) -> pa.Table:
     """Give a server's user one role, in place of any other; `none` takes it away.
 
     Returns everyone's role. Without arguments it changes nothing.

@@ -1,20 +1,21 @@
-"""`purge`: the only code that deletes."""
+"""`purge`."""
 
 import pyarrow as pa
-import sqlalchemy as sa
 
 from registry.errors import ConflictError, NotFoundError
-from registry.model.result_tables import OWNERS
+from registry.phrases import command
 from registry.queries.auditing.history import history_of, releases_holding
 from registry.queries.scope import Scope
 from registry.services.answers import service
 from registry.store import schema
 from registry.store.database import Database
-from registry.store.expressions import among, of_uploads
+from registry.store.deleting import delete_versions, free_names, record_purge
+from registry.store.expressions import among
 from registry.store.opening import Location, open_registry
 from registry.store.roles import require_admin
-from registry.store.schema import version, version_upload
-from registry.store.versions import Version, lock_latest, new_ids, read_versions, stamp
+from registry.store.schema import version
+from registry.store.snapshot import snapshot_of
+from registry.store.versions import Version, lock_latest, read_versions
 
 
 @service
@@ -32,13 +33,10 @@ def purge(location: Location | None, analysis: str, *, reason: str | None = None
         versions = read_versions(database, schema.analysis.c.name == name)
         doomed = _chosen(versions, analysis)
         _refuse_needed(database, doomed)
-        _delete(database, doomed, [one for one in versions if one not in doomed])
-        record = {"analysis": name, "reason": reason, **stamp(database)}
-        numbered = zip(new_ids(database, len(doomed)), doomed, strict=True)
-        database.insert_rows(
-            schema.purged_version,
-            [{"id": row_id, "number": one.number, **record} for row_id, one in numbered],
-        )
+        snapshot, ids = snapshot_of(database), [one.id for one in doomed]
+        record_purge(database, snapshot, ids, reason)
+        delete_versions(database, snapshot, ids)
+        free_names(database, [name])
         return history_of(database, [name])[-len(doomed) :]
 
 
@@ -52,7 +50,7 @@ def _chosen(versions: list[Version], written: str) -> list[Version]:
         return versions
     chosen = [one for one in versions if written == f"{one.analysis}@{one.number}"]
     if not chosen:
-        raise NotFoundError(f"There is no {written}. See `registry history {latest.analysis}`.")
+        raise NotFoundError(f"There is no {written}. See {command('history', latest.analysis)}.")
     if chosen == [latest]:
         raise ConflictError(
             f"{written} is the last version, and an earlier one would take its place. "
@@ -74,20 +72,3 @@ def _refuse_needed(database: Database, doomed: list[Version]) -> None:
             f"{child.analysis}@{child.number} was derived from {names[child.parent_id or 0]}. "
             "Purge that first."
         )
-
-
-def _delete(database: Database, doomed: list[Version], kept: list[Version]) -> None:
-    def delete(table: sa.Table, condition: sa.ColumnElement[bool]) -> None:
-        database.connection.execute(sa.delete(table).where(condition))
-
-    ids = [one.id for one in doomed]
-    delete(version_upload, among(version_upload.c.version_id, ids))
-    delete(version, among(version.c.id, ids))
-    if not kept:
-        delete(schema.analysis, schema.analysis.c.id == doomed[0].analysis_id)
-    uploads = {u for one in doomed for u in one.uploads} - {u for one in kept for u in one.uploads}
-    for table in map(schema.metadata.tables.__getitem__, OWNERS):
-        delete(table, of_uploads(table, uploads))
-    for table in (schema.source_file, schema.prior):
-        delete(table, among(table.c.upload_id, uploads))
-    delete(schema.upload, among(schema.upload.c.id, uploads))

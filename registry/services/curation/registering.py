@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from registry import progress
 from registry.errors import ConflictError, InputError, RegistryError
 from registry.model.choices import File
+from registry.phrases import command, option
 from registry.services.answers import service
 from registry.store.export_folder import Export, open_export
 from registry.store.opening import Location, connect, is_cluster
@@ -37,8 +38,9 @@ def register(
     """
     if not is_cluster(location):
         raise RegistryError(
-            "`register` is for a cluster: give --db trino://host:port/catalog/schema. "
-            "`registry copy` loads an export into a file or PostgreSQL."
+            f"Only a cluster registers exports: give "
+            f"{option('db', 'trino://host:port/catalog/schema')}. "
+            f"{command('copy', folder, 'DESTINATION')} loads one into a file or PostgreSQL."
         )
     with connect(location, "read") as database:
         from registry.store.engines.trino import Trino, require_own_schema
@@ -52,7 +54,8 @@ def register(
             raise ConflictError(f"{database.name} holds other tables. Use a schema of its own.")
         if found and not replace:
             raise ConflictError(
-                f"{database.name} holds an export already. Name another schema, or add --replace."
+                f"{database.name} holds an export already. Name another schema, or add "
+                f"{option('replace', True)}."
             )
         _drop_own(database)
         try:
@@ -60,7 +63,7 @@ def register(
                 database, export, (at or f"file://{export.folder.resolve()}").rstrip("/")
             )
         except BaseException:
-            # The first failure is the one to report. --replace clears what a second one leaves.
+            # The first failure is the one to report. `replace` clears what a second one leaves.
             with suppress(Exception):
                 _drop_own(database)
             raise

@@ -3,12 +3,14 @@
 import shutil
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
+from registry.notes import note
 from registry.services.answers import service
 from registry.store.database import Database
+from registry.store.deleting import delete_orphans
+from registry.store.engines.duckdb_file import DuckDBFile
 from registry.store.opening import (
     Location,
     connect,
@@ -42,22 +44,28 @@ def upgrade(location: Location | None) -> pa.Table:
         if path and before != REVISION:
             backup = str(_copy_aside(database, path, before))
         migrate(database)
+        if path and (orphans := delete_orphans(database)):
+            note(
+                "orphans_removed",
+                f"Removed {orphans:,} rows that belonged to no analysis. DuckDB 1.5 left them "
+                "when an import or copy was killed. Run that again, if you have not.",
+            )
     row = {"schema_before": before, "schema_after": REVISION, "backup": backup}
     return pa.table({name: pa.array([value], pa.string()) for name, value in row.items()})
 
 
 def _copy_aside(database: Database, path: Path, revision: str) -> Path:
-    """Through DuckDB, since closing a second handle on the file would release its lock."""
+    assert isinstance(database, DuckDBFile)
     names = (f"{path.name}.{revision}{f'-{n}' * (n > 1)}.backup" for n in count(1))
     backup = next(free for free in map(path.with_name, names) if not free.exists())
-    with TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
-        draft = Path(folder, backup.name).absolute()
-        with database.raw.duplicate() as own:
-            (source,) = own.execute("SELECT current_database()").fetchone()
-            source, target = source.replace('"', '""'), str(draft).replace("'", "''")
-            own.execute(f"ATTACH '{target}' AS \"copy.aside\"")
-            own.execute(f'COPY FROM DATABASE "{source}" TO "copy.aside"')
-            own.execute('CHECKPOINT "copy.aside"; DETACH "copy.aside"')
+    # One name will do, as the file is locked. So a killed upgrade's draft goes with the next.
+    drafts = path.absolute().with_name(f".{path.name}.upgrading")
+    shutil.rmtree(drafts, ignore_errors=True)
+    drafts.mkdir(mode=0o700)
+    try:
+        database.copy_to(draft := drafts / backup.name)
         shutil.copymode(path, draft)
         draft.rename(backup)
+    finally:
+        shutil.rmtree(drafts)
     return backup

@@ -49,7 +49,7 @@ class _Compiler(PGCompiler):
 class _SameConnection:
     """DuckDB's own cursor is a new connection, which would be outside the transaction."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, connection: Any) -> None:
         self._connection = connection
 
     def __getattr__(self, name: str) -> Any:

@@ -2,10 +2,9 @@
 
 import getpass
 import os
-import random
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,26 +13,25 @@ import duckdb
 import pyarrow as pa
 import sqlalchemy as sa
 
-from registry import progress
 from registry.errors import NotFoundError, RegistryError, StorageError, UnknownOutcomeError
+from registry.phrases import option
 from registry.store.database import Database, Mode, Query, arrow_schema
 from registry.store.engines.duckdb_dialect import DRIVER
+from registry.store.engines.duckdb_sharing import Connection, when_free
 
-_DEFAULT_WAIT_SECONDS = 600.0
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
 # Older clients, such as a colleague's R, keep opening the file.
-_WRITING = {"storage_compatibility_version": "v1.2.0"}
+_OLDEST = "v1.2.0"
+_WRITING = {"storage_compatibility_version": _OLDEST}
 # Written blocks stay cached up to this, which by default is most of the machine's memory.
 _INSERT_MEMORY = f"{300 * max(2, os.cpu_count() or 1)}MB"
 _ROW_GROUP = 122_880
-# Read-only alone would still allow COPY TO, read_csv and ATTACH.
-_SEALED = {"enable_external_access": False, "temp_directory": ""}
+_ATTACHED = "registry"
 _HAS_REVISION = "SELECT 1 FROM duckdb_tables() WHERE table_name = 'alembic_version'"
-_BUSY = ("Could not set lock", "different configuration", "used by another process")
 
 
 class DuckDBFile(Database):
@@ -44,14 +42,23 @@ class DuckDBFile(Database):
         schema = arrow_schema(query)
         return found if found.schema == schema else found.rename_columns(schema.names).cast(schema)
 
-    def user_query(self, sql: str) -> pa.Table:
+    def user_query(self, sql: str) -> Iterator[pa.Table]:
         try:
             statements = self.raw.extract_statements(sql)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-                raise RegistryError("`sql` is read-only: give exactly one SELECT statement.")
-            return self.raw.sql(statements[0]).to_arrow_table()
-        except duckdb.Error as error:
+                raise RegistryError("The query must be exactly one SELECT statement.")
+            reader = self.raw.sql(statements[0]).to_arrow_reader(_ROW_GROUP)
+            yield reader.schema.empty_table()
+            for batch in reader:
+                yield pa.Table.from_batches([batch])
+        # Arrow passes on an error in a later batch as an OSError.
+        except (duckdb.Error, OSError) as error:
+            if str(error).startswith("Out of Memory"):
+                raise MemoryError from None
             raise RegistryError(f"The query failed. {error}") from None
+
+    def cancel(self) -> None:
+        self.raw.interrupt()
 
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
         rows = pa.concat_tables(parts, promote_options="permissive")
@@ -64,6 +71,15 @@ class DuckDBFile(Database):
         self.raw.register("incoming", rows.__arrow_c_stream__())
         self.raw.execute(f'INSERT INTO "{table.name}" BY NAME SELECT * FROM incoming')
         self.raw.unregister("incoming")
+
+    def copy_to(self, path: Path) -> None:
+        """What is committed. Through DuckDB, as closing a second handle would release the lock."""
+        with self.raw.duplicate() as own:
+            ((source,),) = own.execute("SELECT current_database()").fetchall()
+            source = source.replace('"', '""')
+            own.execute(f"ATTACH {_literal(path)} AS \"copy.aside\" (STORAGE_VERSION '{_OLDEST}')")
+            own.execute(f'COPY FROM DATABASE "{source}" TO "copy.aside"')
+            own.execute('CHECKPOINT "copy.aside"; DETACH "copy.aside"')
 
     def user(self) -> str:
         try:
@@ -80,27 +96,27 @@ class DuckDBFile(Database):
 
 
 @contextmanager
-def connect(location: str, mode: Mode) -> Iterator[Database]:
-    path = Path(location.removeprefix("duckdb:///")).expanduser()
+def connect(path: Path, mode: Mode, memory: int | None) -> Iterator[Database]:
     if mode != "create" and not path.exists():
         raise NotFoundError(
-            f"There is no registry at {path}. Give another with --db, "
-            "or make one with `registry import` or `registry demo`."
+            f"There is no registry at {path}. Give another with {option('db')}, or import "
+            "results to make one."
         )
+    writing = mode in ("write", "create")
+    # Absolute, so that no name is taken for ":memory:" or a cloud address.
+    start = partial(_sealed, memory) if mode == "sql" else partial(_ordinary, writing)
     try:
         if not path.exists():
             _create_whole(path)
-        with _when_free(path, mode) as connection, connection.begin():
-            database = DuckDBFile(connection, str(path))
-            # Under `python -c` or in a notebook it would be drawn on stdout, among the rows.
-            database.raw.execute("SET enable_progress_bar = false")
-            if mode in ("write", "create"):
-                # It saves no space on probabilities of all magnitudes, and is slow both ways.
-                database.raw.execute("SET disabled_compression_methods = 'alprd'")
+        with when_free(path, writing, (mode, memory), partial(start, path.absolute())) as raw:
             if mode == "sql":
-                database.raw.execute("SET disabled_filesystems = 'LocalFileSystem'")
-                database.raw.execute("SET lock_configuration = true")
-            yield database
+                raw.execute(f"USE {_ATTACHED}")
+            else:
+                # Under `python -c` or in a notebook it would be drawn on stdout, among the rows.
+                raw.execute("SET enable_progress_bar = false")
+            engine = sa.create_engine(f"{DRIVER}://", creator=lambda: raw, poolclass=sa.NullPool)
+            with engine.connect() as connection, connection.begin():
+                yield DuckDBFile(connection, str(path))
     except (duckdb.Error, sa.exc.DBAPIError) as error:
         cause = getattr(error, "orig", error)
         if isinstance(cause, duckdb.InterruptException):
@@ -126,30 +142,30 @@ def _create_whole(path: Path) -> None:
         path.hardlink_to(draft)
 
 
-def _when_free(path: Path, mode: Mode) -> sa.Connection:
-    writing = mode in ("write", "create")
-    settings = _SETTINGS | (_WRITING if writing else _SEALED if mode == "sql" else {})
-    engine = sa.create_engine(
-        # Absolute, so that no name is taken for ":memory:" or a cloud address.
-        sa.URL.create(DRIVER, database=str(path.absolute())),
-        connect_args={"read_only": not writing, "config": settings},
-        poolclass=sa.NullPool,
-        # Closing rolls back anyway, and after a full disk a ROLLBACK would log a traceback.
-        pool_reset_on_return=None,
-    )
-    patience = float(os.environ.get("REGISTRY_WAIT", _DEFAULT_WAIT_SECONDS))
-    started = time.monotonic()
-    while True:
-        try:
-            return engine.connect()
-        except sa.exc.DBAPIError as error:
-            if not any(sign in str(error.orig) for sign in _BUSY):
-                raise
-        waited = time.monotonic() - started
-        if waited > patience:
-            raise StorageError(
-                f"{path} is still in use by another program after {patience:g} s. "
-                "Close that, or set REGISTRY_WAIT to more seconds."
-            )
-        progress.report(f"Waiting up to {patience:g} s for another program to let go of {path}")
-        time.sleep(random.uniform(0.02, 0.2))
+def _ordinary(writing: bool, path: Path) -> Connection:
+    settings = _SETTINGS | (_WRITING if writing else {})
+    instance = duckdb.connect(path, read_only=not writing, config=settings)
+    if writing:
+        # It saves no space on probabilities of all magnitudes, and is slow both ways.
+        instance.execute("SET disabled_compression_methods = 'alprd'")
+    return instance
+
+
+def _sealed(memory: int | None, path: Path) -> Connection:
+    """Read-only alone would still allow COPY TO, read_csv and ATTACH. These settings bind a
+    whole instance of DuckDB, so users' queries get one of their own."""
+    limit = {"memory_limit": f"{memory}B"} if memory else {}
+    instance = duckdb.connect(config=_SETTINGS | limit | {"temp_directory": ""})
+    try:
+        instance.execute(f"ATTACH {_literal(path)} AS {_ATTACHED} (READ_ONLY, TYPE duckdb)")
+        instance.execute("SET enable_external_access = false")
+        instance.execute("SET disabled_filesystems = 'LocalFileSystem'")
+        instance.execute("SET lock_configuration = true")
+    except BaseException:
+        instance.close()
+        raise
+    return instance
+
+
+def _literal(path: Path) -> str:
+    return "'{}'".format(str(path).replace("'", "''"))

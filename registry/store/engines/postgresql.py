@@ -11,12 +11,15 @@ import psycopg
 import pyarrow as pa
 import pyarrow.csv as csv
 import sqlalchemy as sa
+from psycopg.abc import AdaptContext, Buffer
+from psycopg.adapt import Loader
 from sqlalchemy.dialects.postgresql.base import PGCompiler
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from registry.errors import RegistryError, StorageError, UnknownOutcomeError
+from registry.phrases import command
 from registry.store.database import Database, Mode, Query, arrow_schema
-from registry.store.engines.servers import unambiguous_url, untyped_table
+from registry.store.engines.servers import ROWS_PER_FETCH, unambiguous_url, untyped_table
 from registry.store.expressions import NumberList, as_quotient
 
 _LOCK_SLOTS = 1021
@@ -26,7 +29,12 @@ _CSV_BLOCK_BYTES = 2**26
 # Compiling a plan costs more than it saves on these queries; the rest fixes how text is read.
 _SESSION = (
     "SET jit = off; SET work_mem = '256MB'; SET extra_float_digits = 3; "
-    "SET standard_conforming_strings = on; SET datestyle = ISO; SET client_encoding = UTF8"
+    "SET standard_conforming_strings = on; SET datestyle = ISO"
+)
+# So that the server stops a query whose client was killed. One on Windows cannot.
+_WATCH_CLIENT = (
+    "SELECT set_config('client_connection_check_interval', '250', false) "
+    "WHERE version() !~* 'visual c|msvc|mingw|windows'"
 )
 # Ids are sparse, so the planner expects one row in any range of them, statistics or not, and its
 # nested loops then take quadratic time. Our queries reach their rows by such ranges, not by joins.
@@ -47,6 +55,22 @@ class _Compiler(PGCompiler):
             return super().visit_custom_op_binary(element, operator, **options)  # type: ignore[no-untyped-call]
         name, firsts = self.process(column, **options), (listed.numbers * divisor).tolist()
         return f"({' OR '.join(f'{name} BETWEEN {n} AND {n + divisor - 1}' for n in firsts)})"
+
+
+class _TimeOrText(Loader):
+    """Text where Python has no such time, such as `infinity`."""
+
+    def __init__(self, oid: int, context: AdaptContext | None = None) -> None:
+        super().__init__(oid, context)
+        usual = psycopg.adapters.get_loader(oid, self.format)
+        assert usual
+        self._usual = usual(oid, context)
+
+    def load(self, data: Buffer) -> Any:
+        try:
+            return self._usual.load(data)
+        except psycopg.DataError:
+            return bytes(data).decode()
 
 
 class PostgreSQL(Database):
@@ -75,18 +99,25 @@ class PostgreSQL(Database):
             ),
         )
 
-    def user_query(self, sql: str) -> pa.Table:
+    def user_query(self, sql: str) -> Iterator[pa.Table]:
         # A cursor is declared over the extended protocol, which takes one query and no COMMIT.
         try:
             with self.raw.cursor(name="user_query") as cursor:
-                rows = cursor.execute(sql.strip().rstrip(";")).fetchall()
+                for kind in ("date", "timestamp", "timestamptz"):
+                    cursor.adapters.register_loader(kind, _TimeOrText)
+                cursor.execute(sql)
                 names = [column.name for column in cursor.description]
+                yield untyped_table([], names)
+                while rows := cursor.fetchmany(ROWS_PER_FETCH):
+                    yield untyped_table(rows, names)
         except psycopg.Error as error:
+            cause = (error.diag.message_primary or str(error)).rstrip(".")
             raise RegistryError(
-                f"The query failed. {error.diag.message_primary}. "
-                "`sql` is read-only and takes one SELECT statement."
+                f"The query failed. {cause}. It must be one SELECT statement, and change nothing."
             ) from None
-        return untyped_table(rows, names)
+
+    def cancel(self) -> None:
+        self.raw.cancel_safe()
 
     def insert(self, table: sa.Table, parts: Sequence[pa.Table]) -> None:
         self._has_grown = True
@@ -149,6 +180,9 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
             try:
                 connection.begin()
                 database.raw.execute(f"SET TRANSACTION ISOLATION LEVEL {isolation}; {_SESSION}")
+                database.raw.execute(_WATCH_CLIENT)
+                if mode == "create":
+                    _refuse_bytes_for_text(database)
                 if mode != "sql":
                     database.raw.execute(_OWN_QUERIES)
                 yield database
@@ -164,11 +198,22 @@ def connect(location: str, mode: Mode) -> Iterator[Database]:
 
 def _parsed(location: str) -> sa.URL:
     if url := unambiguous_url(location, ("password", "options")):
-        return url.set(drivername="postgresql+psycopg")
+        return url.set(drivername="postgresql+psycopg").update_query_dict(
+            {"client_encoding": "utf8"}
+        )
     raise StorageError(
         "The server's URL is not like postgresql://user@host/database. Keep the password in "
         "~/.pgpass or PGPASSWORD, or write @ in it as %40 and ? as %3F."
     )
+
+
+def _refuse_bytes_for_text(database: Database) -> None:
+    encoding = database.raw.info.parameter_status("server_encoding")
+    if encoding == "SQL_ASCII" and database.revision() is None:
+        raise StorageError(
+            f"{database.name} has the encoding SQL_ASCII, which treats text as bytes. Make the "
+            "database with `createdb --encoding UTF8 --template template0`."
+        )
 
 
 def _commit(database: Database) -> None:
@@ -186,7 +231,7 @@ def _explained(name: str, error: Exception) -> RegistryError:
         advice = (
             "Only the database's owner can set up a registry in it."
             if "schema" in cause
-            else "Ask an admin for a role that allows this: `registry grant USER ROLE`."
+            else f"Ask an admin for a role that allows this: {command('grant', 'USER', 'ROLE')}."
         )
         return StorageError(f"{name}: {cause}. {advice}")
     return StorageError(f"{name}: {cause.removeprefix('connection failed: ')}.")

@@ -7,6 +7,9 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
+# Python's objects take several times the memory of Arrow's columns, so rows come in parts.
+ROWS_PER_FETCH = 20_000
+
 
 def unambiguous_url(location: str, secret_options: Collection[str]) -> sa.URL | None:
     """None for a URL in which part of a password could be taken for something that is shown."""

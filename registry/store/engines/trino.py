@@ -13,13 +13,13 @@ import sqlalchemy as sa
 from trino import exceptions
 
 from registry.errors import NotFoundError, RegistryError, StorageError
+from registry.phrases import command
 from registry.store.database import Database, Mode, Query, arrow_schema
-from registry.store.engines.servers import unambiguous_url, untyped_table
+from registry.store.engines.servers import ROWS_PER_FETCH, unambiguous_url, untyped_table
 from registry.store.engines.trino_sql import trino_sql
 from registry.store.opening import is_revision, read_only
 from registry.store.schema import REVISION
 
-_ROWS_PER_BATCH = 20_000
 _CONNECT_AND_READ_SECONDS = (5, 120)
 _SECRET_OPTIONS = ("access_token", "extra_credential", "http_headers")
 # The client sends one statement, and in Trino's grammar only a query can start like this.
@@ -38,25 +38,33 @@ _LIMITS = {
 
 class Trino(Database):
     _folder: str | None = None
+    _running: Any = None
 
     def table(self, query: Query) -> pa.Table:
         schema, batches = arrow_schema(query), []
         with self._cursor(self.literal_sql(query)) as cursor:
-            # Python's objects take several times the memory of Arrow's columns.
-            while rows := cursor.fetchmany(_ROWS_PER_BATCH):
+            while rows := cursor.fetchmany(ROWS_PER_FETCH):
                 batches.append(untyped_table(rows, schema.names).cast(schema))
         return pa.concat_tables(batches).combine_chunks() if batches else schema.empty_table()
 
     def literal_sql(self, query: Query) -> str:
         return trino_sql(query, self._folder)
 
-    def user_query(self, sql: str) -> pa.Table:
+    def user_query(self, sql: str) -> Iterator[pa.Table]:
         if not _A_QUERY.match(sql):
-            raise RegistryError("`sql` is read-only: give exactly one SELECT statement.")
+            raise RegistryError("The query must be exactly one SELECT statement.")
         try:
-            return self.run(sql.rstrip().rstrip(";"))
+            with self._cursor(sql) as cursor:
+                names = [column.name for column in cursor.description]
+                yield untyped_table([], names)
+                while rows := cursor.fetchmany(ROWS_PER_FETCH):
+                    yield untyped_table(rows, names)
         except exceptions.TrinoUserError as error:
             raise RegistryError(f"The query failed. {error.message}") from None
+
+    def cancel(self) -> None:
+        if self._running:
+            self._running.cancel()
 
     def run(self, sql: str) -> pa.Table:
         with self._cursor(sql) as cursor:
@@ -77,7 +85,8 @@ class Trino(Database):
             if error.error_name not in _MISSING:
                 raise
             raise NotFoundError(
-                f"{self.name} holds no registry. Put an export there with `registry register`."
+                f"{self.name} holds no registry. Put an export there with "
+                f"{command('register', 'FOLDER')}."
             ) from None
         except ValueError:
             return ""
@@ -89,6 +98,7 @@ class Trino(Database):
     def _cursor(self, sql: str) -> Iterator[Any]:
         # Closing cancels a query that Ctrl-C or an error would leave running on the cluster.
         with closing(self.raw.cursor()) as cursor:
+            self._running = cursor
             try:
                 cursor.execute(sql)
             except (ValueError, KeyError, TypeError):
