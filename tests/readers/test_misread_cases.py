@@ -46,9 +46,10 @@ def test_a_trimmed_fit_keeps_its_limit_on_effects(registry):
 def test_an_effect_is_active_with_probability_c_hat(registry):
     load(registry, "cases/susier/slot_prior_0.16.5.rds")
     (second,) = registry.sets(target="reported").query("signal == 2").itertuples()
-    assert second.coverage == approx(0.690, abs=1e-3)
-    assert second.p_any <= second.expected_causal
-    assert registry.sets().query("signal == 2").null_mass.item() == approx(0.275, abs=1e-3)
+    assert (second.p_any, second.expected_causal) == approx((0.690, 0.798), abs=1e-3)
+    assert asked(registry, "active_probability, null_mass", "signals where signal = 2") == [
+        approx((0.7251, 0.2749), abs=1e-4)
+    ]
 
 
 def test_a_pip_that_leaves_out_a_signal_is_flagged(registry):
@@ -119,9 +120,9 @@ def test_polyfuns_a1_need_not_be_the_reference(registry):
     load(registry, "cases/polyfun/locus.txt")
     load(registry, "cases/polyfun/other.tsv", name="b", model="single")
     assert sorted(registry.variant("1:1000:A:AT").analysis) == ["a", "b"]
-    assert list(registry.compare("a", "b").status) == ["matched"]
+    assert list(registry.compare("a", "b").match) == ["matched"]
     found = asked(registry, "effect_allele, z, ref", "pips where analysis = 'a' and pos = 1000")
-    assert found in ([("AT", 8, None)], [("A", -8, None)])
+    assert found == [("A", -8, None)]
 
 
 @pytest.mark.parametrize("folder", ["susiex", "susiex-cs-alone"])
@@ -148,11 +149,11 @@ def test_susiex_keeps_what_it_says_of_each_ancestry(registry, tmp_path):
         load(registry, tmp_path / "runs")
     with pytest.warns(RegistryWarning) as warned:
         load(registry, tmp_path / "runs", ancestry="EUR,AFR")
-    (absence,) = (str(one.message) for one in warned if "not analysed" in str(one.message))
+    (absence,) = (str(one.message) for one in warned if "were not analysed" in str(one.message))
     assert "in AFR" in absence
     effects = asked(
         registry,
-        "pos, ancestry, effect_allele, beta, frequency",
+        "pos, in_ancestry, effect_allele, beta, frequency",
         "ancestry_variants where locus = 'a'",
         "1, 2",
     )
@@ -165,7 +166,7 @@ def test_susiex_keeps_what_it_says_of_each_ancestry(registry, tmp_path):
         (9000, "EUR", "G", -0.11, 0.4),
     ]
     post_hoc = asked(
-        registry, "signal, ancestry, probability", "ancestry_signals where locus = 'a'", "1, 2"
+        registry, "signal, in_ancestry, probability", "ancestry_signals where locus = 'a'", "1, 2"
     )
     assert post_hoc == [(1, "AFR", 0.9), (1, "EUR", 1), (2, "EUR", 1)]
 
@@ -197,7 +198,9 @@ def test_finemaps_stepwise_search_gives_sets_and_no_pips(registry, given):
 
 def test_finngens_overflowed_bayes_factor_is_rebuilt(registry):
     load(registry, "cases/finngen")
-    assert list(registry.sets().log10_bf) == approx([1502.21, 54.3274], abs=5e-3)
+    assert dict(asked(registry, "signal, log10_bf", "signals")) == approx(
+        {1: 1502.21, 2: 54.3274}, abs=5e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -233,5 +236,7 @@ def test_joined_runs_are_split_by_an_added_column(registry, tmp_path, example):
 
 def test_a_joint_credtools_run_keeps_each_ancestrys_effects(registry):
     load(registry, "credtools", ancestry="EUR,AFR")
-    found = asked(registry, "ancestry, effect_allele, beta", "ancestry_variants where pos = 2000")
+    found = asked(
+        registry, "in_ancestry, effect_allele, beta", "ancestry_variants where pos = 2000"
+    )
     assert found == [("AFR", "G", -0.07), ("EUR", "G", -0.14)]

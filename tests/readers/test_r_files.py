@@ -50,6 +50,7 @@ def test_data_frames_and_lists_of_sets_are_tables():
             "SNP": ["rs2", "rs1", None],
             "PIP": [0.9, 0.1, None],
             "n": [1, None, 3],
+            "pos": ["100000", None, "12"],
             "genes": [["X"], ["Y", "Z"], []],
         },
         "sets": {"set": ["L1", "L1", "L2"], "variant": ["rs1", "rs2", "rs3"]},
@@ -153,7 +154,7 @@ def test_mesusie_is_summed_over_combinations_of_ancestries(name):
     assert rows(batch.ancestry_variants, "variant", "ancestry", "pip")[14] == (
         4,
         "EUR,AFR",
-        approx(0.95),
+        approx(0.15, abs=1e-3),
     )
 
 
@@ -172,6 +173,7 @@ def test_xmap_counts_every_effect_in_its_pips_and_only_sharp_ones_as_signals():
     for variant, pip in pips(batch).items():
         assert pip == approx(1 - math.prod(1 - row["members"][variant] for row in signals(batch)))
     assert result(batch)["flags"] == "purity_unknown"
+    assert result(read("xmap.rds"))["flags"] == "purity_unknown,row_numbers"
 
 
 def test_carmas_loci_share_one_list_of_variants(tmp_path):

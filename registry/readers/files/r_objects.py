@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -149,17 +149,8 @@ def _search(
     if wanted(value):
         yield Found(value)
     elif isinstance(value, RList):
-        inside = [
-            (
-                name,
-                list(
-                    _search_rows(value, child, wanted)
-                    if is_frame(value)
-                    else _search(child, wanted)
-                ),
-            )
-            for name, child in value.items()
-        ]
+        search = partial(_search_rows, value) if is_frame(value) else _search
+        inside = [(name, list(search(child, wanted))) for name, child in value.items()]
         is_only_element = len(inside) == 1 and not workspace and not is_frame(value)
         telling = sum(bool(found) for _, found in inside) > 1 or is_only_element
         for name, found in inside:
@@ -176,23 +167,23 @@ def _search_rows(frame: RList, column: RValue, wanted: Callable[[RValue], bool])
     if not any(cells):
         return
     labels = _row_labels(frame, len(cells))
-    has_locus = has_role(labels, "locus")
     trait_column = next((name for name in labels if has_role([name], "trait")), None)
+    locus_columns = [name for name in labels if has_role([name], "locus")]
+    telling = [
+        name
+        for name, values in labels.items()
+        if name in locus_columns or (name != trait_column and len(set(values)) > 1)
+    ]
+    rows_are_loci = bool(locus_columns or trait_column) and telling == locus_columns
     for row, (cell_name, _) in enumerate(column.items()):
         steps = tuple(values[row] for values in labels.values()) or (cell_name,)
-        names = tuple(
-            values[row]
-            for name, values in labels.items()
-            if name != trait_column and (len(set(values)) > 1 or has_role([name], "locus"))
-        )
+        names = tuple(labels[name][row] for name in telling) if labels else steps
         for one in cells[row]:
             yield replace(
                 one,
                 path=(*steps, *one.path),
-                own_names=(*(names if labels else steps), *one.own_names),
-                is_locus=(has_locus or bool(trait_column))
-                and len(names) <= has_locus
-                and not one.own_names,
+                own_names=(*names, *one.own_names),
+                is_locus=rows_are_loci and not one.own_names,
                 trait=labels[trait_column][row] if trait_column else None,
             )
 

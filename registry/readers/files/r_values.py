@@ -4,6 +4,7 @@
 function in it, and keeps only one of two elements that share a name.
 """
 
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -126,6 +127,7 @@ def parsed(source: Source, content: bytes) -> RValue:
         lambda types, code: types[_ALIKE[code]] if code in _ALIKE else None
     )
     expansions = {**DEFAULT_ALTREP_MAP, b"wrap_list": DEFAULT_ALTREP_MAP[b"wrap_real"]}
+    expansions[b"deferred_string"] = _as_r_writes_them(expansions[b"deferred_string"])
     for name in (b"compact_intseq", b"compact_realseq"):
         expansions[name] = _within_memory(expansions[name])
     try:
@@ -136,8 +138,8 @@ def parsed(source: Source, content: bytes) -> RValue:
         return _Conversion().value(tree.object)
     except MemoryError:
         raise _too_large(source) from None
-    except Exception as error:  # rdata has no error class of its own
-        raise _unreadable(source, content, error) from None
+    except Exception:  # rdata has no error class of its own
+        raise _unreadable(source, content) from None
 
 
 def available_memory() -> int:
@@ -160,6 +162,21 @@ def _within_memory(expand: Any) -> Any:
     return checked
 
 
+def _as_r_writes_them(expand: Any) -> Any:
+    """R saves as.character(x) as the numbers. rdata spells NA as nan, and 100000L as 1e+05."""
+
+    def corrected(state: Any) -> Any:
+        info, texts = expand(state)
+        for text, number in zip(texts, state.value[0].value.tolist(), strict=True):
+            if number is None or math.isnan(number):
+                text.value = None
+            elif isinstance(number, int):
+                text.value = str(number).encode()
+        return info, texts
+
+    return corrected
+
+
 def _too_large(source: Source) -> InputError:
     return bad_input(
         source.path,
@@ -169,21 +186,17 @@ def _too_large(source: Source) -> InputError:
     )
 
 
-def _unreadable(source: Source, content: bytes, error: Exception) -> InputError:
+def _unreadable(source: Source, content: bytes) -> InputError:
     if b".__enclos_env__" in content:
         problem = (
             "it holds an R6 object that cannot be opened without R. If the object is called fit, "
             f"save its fields as a list, and import that: {SAVE_AS_LIST}"
         )
-    elif isinstance(error, NotImplementedError | KeyError | RecursionError):
-        problem = (
-            f"it holds an object that cannot be read without R ({error}), or is damaged. "
-            "In R, save the results alone with saveRDS()."
-        )
     else:
         problem = (
-            "this R file is cut off or damaged, or holds an object that cannot be read without R. "
-            "Fetch it again, or save the results alone with saveRDS()."
+            "this R file cannot be read. Either it is cut off or damaged, or it holds something "
+            "that only R can open, such as raw bytes, a plot or some compiled functions. Load it "
+            'in R and save the results alone, as in saveRDS(fit, "fit.rds").'
         )
     return bad_input(source.path, None, problem)
 

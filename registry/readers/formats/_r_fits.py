@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
+import pyarrow as pa
 
-from registry.arrays import Floats, Integers
+from registry.arrays import Floats, Integers, column, with_columns
 from registry.errors import bad_input
 from registry.model.records import Batch, concatenate
 from registry.phrases import option
@@ -73,9 +74,8 @@ class RTool:
             batches = []
             for one, fit, own in zip(chosen, fits, variants, strict=True):
                 locus = _locus(() if refit else one.own_names, len(chosen) > 1, source, options)
-                batches.append(
-                    fit.batch({"locus": locus, "trait": one.trait, "file": str(source)}, own)
-                )
+                results = {"locus": locus, "trait": one.trait, "file": str(source)}
+                batches.append(fit.batch(results, own))
         yield with_note_on_names(concatenate(batches), fits, options)
 
     def _refuse_unless_loci(
@@ -165,13 +165,20 @@ def identities(
 
 
 def with_note_on_names(batch: Batch, fits: Sequence[Fit], options: ReadOptions) -> Batch:
+    """The batch has a result for each fit."""
     if options.variants is not None or all(fit.names for fit in fits):
         return batch
     note = (
         "A fit has no variant names, so its variants are numbered and match no other analysis. "
         f"Give their IDs, in the fit's order, with {option('variants')}."
     )
-    return replace(batch, notes=(note, *batch.notes))
+    flags = column(batch.results, "flags", pa.string()).to_pylist()
+    marked = [
+        own if fit.names else ",".join(filter(None, [own, "row_numbers"]))
+        for own, fit in zip(flags, fits, strict=True)
+    ]
+    results = with_columns(batch.results, flags=pa.array(marked, pa.string()))
+    return replace(batch, results=results, notes=(note, *batch.notes))
 
 
 def in_order_of(names: list[str] | None, part: RVector) -> Floats:
@@ -179,12 +186,12 @@ def in_order_of(names: list[str] | None, part: RVector) -> Floats:
     own, values = part.dimension_names[-1], part.reals()
     if not names or not own or own[: len(names)] == names:
         return values
-    place = {name: column for column, name in enumerate(own)}
-    if len(place) < len(own):
+    places = {name: place for place, name in enumerate(own)}
+    if len(places) < len(own):
         raise ValueError("its variants come in two orders, and some share a name")
-    if missing := [name for name in names if name not in place]:
+    if missing := [name for name in names if name not in places]:
         raise ValueError(f"{missing[0]} is named in one part and not in another")
-    return values[..., [place[name] for name in names]]
+    return values[..., [places[name] for name in names]]
 
 
 def stored_sets(sets: RList, names: list[str] | None) -> list[StoredSet]:
@@ -211,9 +218,9 @@ def columns_of(members: RValue, names: list[str] | None) -> Integers:
     if not isinstance(members, RVector):
         raise ValueError("a set is not a vector")
     own = members.values.tolist() if members.is_text else members.dimension_names[0]
-    place = {name: column for column, name in enumerate(names or ())} if own else {}
-    if own and len(place) == len(names or ()) and set(own) <= place.keys():
-        return np.unique([place[name] for name in own])
+    places = {name: place for place, name in enumerate(names or ())} if own else {}
+    if own and len(places) == len(names or ()) and set(own) <= places.keys():
+        return np.unique([places[name] for name in own])
     return np.unique(np.asarray(members.values, np.int64)) - 1
 
 

@@ -80,10 +80,12 @@ def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
                 "trait": entry.trait,
                 "file": str(source),
             }
-            batch = fit.batch(results, variants | _statistics(entry))
+            batch = with_note_on_names(
+                fit.batch(results, variants | _statistics(entry)), [fit], options
+            )
             by_part.setdefault(entry.part, []).append(batch)
     for part, batches in by_part.items():
-        yield replace(with_note_on_names(concatenate(batches), fits, options), part=part)
+        yield replace(concatenate(batches), part=part)
 
 
 def _fit(found: Found, source: Source) -> SusieFit:

@@ -31,6 +31,7 @@ put(list(fit = fit, bytes = as.raw(1:3)), "raw_vector.rds")
 put(list(alpha = 1:2e9), "long_sequence.rds")
 
 frame <- data.frame(SNP = factor(c("rs2", "rs1", NA)), PIP = c(0.9, 0.1, NA), n = c(1L, NA, 3L))
+frame$pos <- as.character(c(100000L, NA, 12L))
 rownames(frame) <- c("a", "b", "c")
 frame$genes <- list("X", c("Y", "Z"), NULL)
 frame$model <- list(scale_by, NULL, list(1))
