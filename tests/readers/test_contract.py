@@ -1,6 +1,7 @@
 """What every format must do. A new one needs only an entry in EXAMPLES."""
 
 import gzip
+import math
 import re
 import shutil
 
@@ -154,6 +155,11 @@ def test_it_is_stored_soundly(name, main, file_registry):
     )
     assert set(stored.format) == {name}
     assert registry.check().empty
+    if EXAMPLES[name].startswith(f"tools/{name}/") and name != "mscaviar":
+        # All hold one locus: a certain variant, and a pair with z of 6 and 5.9.
+        share = 1 / (1 + math.exp((5.9**2 - 6**2) / 2))
+        pips = registry.pips(stored.analysis[0]).pip.nlargest(3)
+        assert list(pips) == pytest.approx([1, share, 1 - share], abs=1e-3)
 
 
 def test_it_is_documented(name):

@@ -103,6 +103,7 @@ def test_damage_is_refused_or_read_but_never_a_crash(tmp_path, name):
 def test_older_pecotmr_lists_go_by_gene_and_context():
     liver, brain = read_all(simulated("r/pecotmr_older.rds"))
     assert (liver.part, brain.part, result(liver)["trait"]) == ("liver", "brain", "ENSG01")
+    assert (result(brain)["status"], len(brain.variants)) == ("no_signal", 30)
     assert {row["number"]: set(row["members"]) for row in sets(liver, 0.95)} == {
         2: SETS[1],
         3: SETS[2],

@@ -212,8 +212,9 @@ class _Conversion:
             case "LGL" | "INT" | "REAL":
                 return self._vector(node.value, self._pairs(node.attributes))
             case "STR":
-                texts = np.array([_text(item) for item in node.value], object)
-                return self._vector(np.ma.masked_equal(texts, None), self._pairs(node.attributes))
+                texts = [_text(item) for item in node.value]
+                masked = np.ma.masked_array(np.array(texts, object), [t is None for t in texts])
+                return self._vector(masked, self._pairs(node.attributes))
             case "VEC":
                 attributes = self._pairs(node.attributes)
                 return RList(

@@ -34,7 +34,7 @@ class _Fit:
         self._pip_config: Floats = shares.reals().reshape(self._alpha.shape[1:])
         pip, first = fit.vector("pip"), fit.part("alpha").values[0]
         assert isinstance(first, RVector)
-        self.names = first.dimension_names[0] or (pip and pip.dimension_names[0]) or None
+        self.names = first.dimension_names[0] or (pip.dimension_names[0] if pip else None)
         if self.names and shares.dimension_names[0]:
             by_column = RVector(self._pip_config.T, shares.dimension_names[::-1])
             self._pip_config = in_order_of(self.names, by_column).T
@@ -100,7 +100,7 @@ class _Fit:
             used=used,
             sets=stored_sets(sets, self.names) if sets.values else None,
             level=sets.scalar("requested_coverage"),
-            pip=pip and in_order_of(self.names, pip),
+            pip=in_order_of(self.names, pip) if pip else None,
             weights=weights,
             log_bf=log_bf,
             effect_log_bf=effect_log_bf,
@@ -109,7 +109,8 @@ class _Fit:
 
     def _converged(self) -> bool:
         objective = self._fit.vector("ELBO")
-        reached = [] if objective is None else objective.reals()[np.isfinite(objective.reals())]
+        reached = objective.reals() if objective else np.empty(0)
+        reached = reached[np.isfinite(reached)]
         return len(reached) < 2 or bool(reached[-1] - reached[-2] < _TOLERANCE)
 
 

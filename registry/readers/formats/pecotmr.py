@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.errors import bad_input
-from registry.model.records import Batch, concatenate
+from registry.model.records import Batch, Labels, concatenate
 from registry.phrases import option
 from registry.readers.columns.p_values import neg_log10
 from registry.readers.contract import Format, ReadOptions, Run
@@ -19,6 +19,7 @@ from registry.readers.files.r_values import RList, RValue
 from registry.readers.files.source import Source
 from registry.readers.formats._r_fits import (
     R_SUFFIXES,
+    Fit,
     chosen_objects,
     identities,
     refusing_malformed,
@@ -46,18 +47,42 @@ class _Entry:
     region: str | None = None
     part: str | None = None
     statistics: RList | None = None
+    found_no_effect: bool = False
 
 
 def _is_result(value: RValue) -> bool:
     """An older result, a current entry alone, or a table of such entries."""
     if not isinstance(value, RList):
         return False
+    if _found_no_effect(value):
+        return True
     entries = value.part("listData", "entry", "listData").values
     return any(
         isinstance(one, RList) and one.part(word).values
         for one in (value, *entries)
         for word in PECOTMR_WORDS
     )
+
+
+def _found_no_effect(result: RList) -> bool:
+    """An older result has no trimmed fit if no effect is in use."""
+    names = set(result.names or ())
+    return names >= {"variant_names", "analysis_script"} and names.isdisjoint(PECOTMR_WORDS)
+
+
+class _NoSignal:
+    def __init__(self, names: list[str] | None) -> None:
+        self.names = names
+
+    def __len__(self) -> int:
+        return len(self.names or ())
+
+    def batch(self, results: dict[str, Any], variants: dict[str, Any]) -> Batch:
+        return Batch.of(
+            labels=Labels(method="susieR", model="multi"),
+            results={**results, "status": "no_signal", "members_only": False},
+            variants=variants,
+        )
 
 
 def _recognises(source: Source) -> bool:
@@ -88,8 +113,10 @@ def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
         yield replace(concatenate(batches), part=part)
 
 
-def _fit(found: Found, source: Source) -> SusieFit:
+def _fit(found: Found, source: Source) -> Fit:
     entry: _Entry = found.value
+    if entry.found_no_effect:
+        return _NoSignal(entry.names)
     if isinstance(entry.fit.get("alpha"), RList | None):
         raise bad_input(
             source.path,
@@ -130,7 +157,12 @@ def _entry(result: RList) -> _Entry:
     fit = max(map(result.part, PECOTMR_WORDS), key=lambda part: len(part.values))
     names = result.vector("variantIds") or result.vector("variant_names")
     names = names or fit.vector("variant_names")
-    return _Entry(fit, names and names.values.tolist(), statistics=result.part("topLoci"))
+    return _Entry(
+        fit,
+        names.values.tolist() if names else None,
+        statistics=result.part("topLoci"),
+        found_no_effect=_found_no_effect(result),
+    )
 
 
 def _placed_by_names(entry: _Entry, names: tuple[str, ...]) -> _Entry:

@@ -43,7 +43,7 @@ class SusieFit:
         self._null_index = int(fit.scalar("null_index") or 0)
         self._columns = np.flatnonzero(np.arange(self._alpha.shape[1]) != self._null_index - 1)
         pip = fit.vector("pip")
-        names = alpha.dimension_names[1] or names or (pip and pip.dimension_names[-1])
+        names = alpha.dimension_names[1] or names or (pip.dimension_names[-1] if pip else None)
         if names and len(names) != len(self):
             if len(names) != self._alpha.shape[1]:
                 raise ValueError(f"it has {len(names):,} names for {len(self):,} variants")
@@ -79,7 +79,6 @@ class SusieFit:
             if one.level not in (level, None)
         ]
         rows = self._rows_of_effects([*sets, *others])
-        lbf, active = fit.vector("lbf"), fit.vector("c_hat")
         converged = (fit.scalar("converged"), fit.scalar("convergence", "converged"))
         return SingleEffects(
             alpha=self._alpha[:, self._columns],
@@ -91,9 +90,9 @@ class SusieFit:
             pip=self._per_variant("pip"),
             weights=self._per_variant("pi"),
             log_bf=self._per_variant("lbf_variable"),
-            effect_log_bf=lbf and lbf.reals().reshape(len(self._alpha)),
+            effect_log_bf=self._per_effect("lbf"),
             null_mass=self._alpha[:, self._null_index - 1] if self._null_index else None,
-            active=active and active.reals().reshape(len(self._alpha)),
+            active=self._per_effect("c_hat"),
             converged=False not in converged,
         )
 
@@ -105,6 +104,10 @@ class SusieFit:
         if np.isnan(variances.reals()).any():
             raise ValueError("V holds NA")
         return np.broadcast_to(variances.reals(), len(self._alpha))
+
+    def _per_effect(self, name: str) -> Floats | None:
+        part = self._fit.vector(name)
+        return part.reals().reshape(len(self._alpha)) if part else None
 
     def _per_variant(self, name: str) -> Floats | None:
         part = self._fit.vector(name)

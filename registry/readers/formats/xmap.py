@@ -43,7 +43,7 @@ class _Fit:
             used=np.ones(len(self._alpha), bool),
             sets=stored_sets(sets, self.names) if sets.values else None,
             level=sets.scalar("requested_coverage"),
-            weights=weights and in_order_of(self.names, weights).reshape(len(self)),
+            weights=in_order_of(self.names, weights).reshape(len(self)) if weights else None,
             noise=sizes > max(_NOISE_SHARE * len(self), _NOISE_SIZE),
         )
         described = {

@@ -51,7 +51,8 @@ trimmed <- list(pip = unname(fit$pip), sets = renamed(fit$sets), alpha = alpha[1
                 sets_secondary = list(list(sets = renamed(susie_get_cs(fit, X, coverage = 0.5)))),
                 lbf_variable = lbf[1:2, ], V = fit$V[1:2], max_L = 10L)
 older <- list(variant_names = ids, susie_result_trimmed = trimmed)
-put(list(ENSG01 = list(liver_ENSG01 = older, brain_ENSG01 = older)), "pecotmr_older.rds")
+no_effect <- list(variant_names = ids, analysis_script = "")
+put(list(ENSG01 = list(liver_ENSG01 = older, brain_ENSG01 = no_effect)), "pecotmr_older.rds")
 setClass("SimpleList", representation(listData = "list"))
 setClass("FineMappingEntry",
          representation(variantIds = "character", susieFit = "list", topLoci = "data.frame"))

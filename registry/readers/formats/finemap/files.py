@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from registry.errors import bad_input
+from registry.readers.columns.roles import has_role
 from registry.readers.contract import Run
 from registry.readers.files.companions import companion
 from registry.readers.files.source import Source
@@ -49,8 +50,9 @@ def kind_of(source: Source) -> str | None:
     for kind, header in (*_HEADERS.items(), *_STEPWISE_HEADERS.items()):
         if header.match(first):
             return kind
-    # A pipeline may have added columns, or saved the table in another way.
-    if find_table(source, "index", "rsid", "allele1", "allele2", "prob", "log10bf"):
+    # A pipeline may have added columns. With one of sets, it is a general table.
+    table = find_table(source, "index", "rsid", "allele1", "allele2", "prob", "log10bf")
+    if table and not has_role(table.headers, "set"):
         return "snp"
     if {"z", "snp", "config"} <= set(first.replace(" ", "").split(";")):
         return "master"
