@@ -1,19 +1,28 @@
 """The methods of `Registry` for the commands in `registry.cli.importing`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
 import pandas as pd
 
 from registry.api.frames import Methods, frame
 from registry.model.choices import File, Model
+from registry.readers.files.source import Frame
 from registry.services.curation.importing import import_results
+
+
+class MultiSuSiEResult(Protocol):
+    alpha: Any
+    pip: Any
+
+
+Results = File | pd.DataFrame | Frame | MultiSuSiEResult
 
 
 class ImportingMethods(Methods):
     def import_results(
         self,
-        *files: Any,
+        *files: Results | Iterable[Results],
         analysis: str | None = None,
         ancestry: str | Sequence[str] | None = None,
         split_by_ancestry: bool = False,
@@ -35,6 +44,7 @@ class ImportingMethods(Methods):
         locus: str | None = None,
         from_format: str | None = None,
         columns: Mapping[str, str | int | None] | Sequence[str] | None = None,
+        skip_missing: bool = False,
         sheet: str | None = None,
         object: str | None = None,
         variants: File | pd.DataFrame | None = None,
@@ -74,6 +84,7 @@ class ImportingMethods(Methods):
             locus: The name of the locus, for a file that gives none.
             from_format: The format, where the wrong one or none is recognised.
             columns: Which column plays a role, by header or number: `{"pip": "PP", "pos": 3}`.
+            skip_missing: Leave out the rows of a table that have no PIP, and flag their loci.
             sheet: The sheet to read from a workbook.
             object: The fit or data frame to take from an R file.
             variants: The IDs of a fit's numbered variants, or coordinates for bare IDs.

@@ -12,7 +12,7 @@ from registry.model.choices import Model
 @command(
     "registry import susie/*.EUR.rds --analysis eur --ancestry EUR --build GRCh38",
     name="import",
-    brief="analysis action version format ancestry loci variants signals sets flags",
+    brief="analysis action version? format? ancestry? loci variants signals sets flags |",
     after_refusal="Nothing was imported.",
 )
 def import_results(
@@ -90,6 +90,13 @@ def import_results(
             help="Which column plays a role, by header or number, such as pip=PP or pos=3.",
         ),
     ] = None,
+    skip_missing: Annotated[
+        bool,
+        Option(
+            "--skip-missing",
+            help="Leave out the rows of a table that have no PIP, and flag their loci.",
+        ),
+    ] = False,
     sheet: Annotated[str | None, Option(help="The sheet to read from a workbook.")] = None,
     object: Annotated[
         str | None, Option(help="The fit or data frame to take from an R file.")

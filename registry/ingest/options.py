@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from registry.errors import RegistryError
@@ -13,13 +12,25 @@ from registry.model.choices import File
 from registry.model.identity import canonical_build
 from registry.model.records import Labels
 from registry.phrases import option
-from registry.readers.columns.roles import checked_columns
 from registry.readers.contract import ReadOptions
 from registry.readers.files.source import Source, TableInput
 
 UNKNOWN_ANCESTRY = "UNKNOWN"
+ANCESTRY_NEEDED = (
+    f"Say whose samples it used with {option('ancestry')}: EUR, say, or EUR,AFR,EAS for a joint "
+    "fit, or unknown."
+)
 SIDE_FILES = ("variants", "chain", "weights", "configuration_prior", "sumstats", "regions")
-_READING = ("prior", "locus", "object", "candidates", "from_format", "sheet", "members_only")
+_READING = (
+    "prior",
+    "locus",
+    "object",
+    "candidates",
+    "from_format",
+    "sheet",
+    "members_only",
+    "skip_missing",
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ class ImportOptions:
     sheet: str | None = None
     level: float | str | Sequence[float | str] | None = None
     members_only: bool = False
+    skip_missing: bool = False
     split_by_ancestry: bool = False
     variants: TableInput | None = None
     regions: TableInput | None = None
@@ -119,15 +131,13 @@ class ImportOptions:
             self.prior,
             self.candidates,
             self.object,
-            (listed := self.side_sources().get("variants"))
-            and (listed.path if listed.frame is None else listed),
-            checked_columns(self.column_roles()),
+            self.side_sources().get("variants"),
+            self.column_roles(),
             self.levels(),
+            self.members_only,
+            self.skip_missing,
             self.side_sources().get("regions"),
         )
-
-    def side_files(self) -> dict[str, Path]:
-        return {name: source.path for name, source in self.side_sources().items()}
 
     def side_sources(self) -> dict[str, Source]:
         """The tables that are given beside the results, by the name of their option."""

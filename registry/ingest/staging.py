@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,44 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry import progress
-from registry.arrays import booleans, column, first_equal, integers, repeats, runs_of, with_columns
-from registry.errors import InputError, RegistryError, bad_input
+from registry.arrays import (
+    Integers,
+    booleans,
+    column,
+    first_equal,
+    integers,
+    repeats,
+    runs_of,
+    with_columns,
+)
+from registry.errors import InputError, bad_input
 from registry.ingest.context import Context, SideTable
-from registry.ingest.options import UNKNOWN_ANCESTRY, ImportOptions, check_name, tidy_labels
+from registry.ingest.options import (
+    ANCESTRY_NEEDED,
+    UNKNOWN_ANCESTRY,
+    ImportOptions,
+    check_name,
+    tidy_labels,
+)
 from registry.ingest.prepare import prepare
 from registry.ingest.reading import Read
+from registry.ingest.repeats import counted_once, flagged_windows, repeated_in_windows
 from registry.ingest.slicing import merge_loci, pieces, repeated_locus
 from registry.model.records import Batch, concatenate
 from registry.model.result_tables import ResultTables, SourceFile
+from registry.phrases import option
+from registry.readers.ancestry_names import ancestries_in
 from registry.readers.discovery import known_formats
+from registry.readers.remedies import RemediableError
 from registry.readers.side_files.prior_tables import read_configuration_prior, read_weights
+from registry.readers.side_files.sumstats import Sumstats
 from registry.readers.side_files.variant_list import read_variant_list
 from registry.spool import Spool, Ticket
 from registry.threads import in_threads
 from registry.thresholds import MAX_RESULTS_PER_IMPORT
 
 _WAITING_ROWS = 1_000_000
+_PRIOR_TABLES = {"weights": read_weights, "configuration_prior": read_configuration_prior}
 # Labels that change what the numbers mean, so that all of an analysis must agree on them.
 BINDING_LABELS = ("build", "model")
 
@@ -46,29 +68,37 @@ class Staged:
     notes: dict[str, None] = field(default_factory=dict)
     settings: dict[str, None] = field(default_factory=dict)
     checked: list[pa.Table] = field(default_factory=list)
+    # The ids of the sets that an overlapping window reports too.
+    repeated: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     # Each part's tables, and the step that numbers its results after those before it.
     _parts: list[tuple[dict[str, Ticket], int]] = field(default_factory=list)
 
-    def add(self, content: ResultTables, described: pa.Table) -> None:
-        """`described` has the content's rows of `results`."""
+    def add(self, stored: ResultTables, described: pa.Table) -> None:
+        """`described` has their rows of `results`."""
         first = sum(map(len, self.checked))
         if first + len(described) > MAX_RESULTS_PER_IMPORT:
             raise InputError(
                 f"{self.name} has more than the limit of {MAX_RESULTS_PER_IMPORT:,} loci in "
-                "one import. Import it in parts with --append."
+                f"one import. Import it in parts with {option('append')}."
             )
-        tickets = {name: self.spool.put(rows) for name, rows in content.tables().items()}
+        tickets = {name: self.spool.put(rows) for name, rows in stored.tables().items()}
         self._parts.append((tickets, first - described["id"][0].as_py()))
         self.checked.append(described.set_column(0, "id", pa.arange(first, first + len(described))))
 
     def results(self) -> pa.Table:
         """Rows of `result`, each with its `file` and its numbers of `signals` and `sets`."""
-        return pa.concat_tables(self.checked, promote_options="permissive")
+        results = pa.concat_tables(self.checked, promote_options="permissive")
+        return flagged_windows(results, self.repeated)
 
     def contents(self, first_id: int = 0) -> Iterator[ResultTables]:
         for tickets, step in self._parts:
             tables = {name: self.spool.get(ticket) for name, ticket in tickets.items()}
-            yield ResultTables(**tables).moved(first_id + step)
+            if len(self.repeated):
+                yield counted_once(ResultTables(**tables).moved(step), self.repeated).moved(
+                    first_id
+                )
+            else:
+                yield ResultTables(**tables).moved(first_id + step)
 
 
 @dataclass(frozen=True)
@@ -87,29 +117,60 @@ class Staging(Spool):
         super().__init__()
         self._staged: dict[str, Staged] = {}
 
-    def add(self, reads: Iterable[Read], options: ImportOptions, inherited: dict[str, Any]) -> None:
-        """`inherited` holds the labels of an analysis that is being appended to."""
-        done = 0
-        for job, content in in_threads(_checked, self._jobs(reads, options, inherited)):
-            counted = {"signals": content.signal, "sets": content.stored_set}
+    def add(
+        self, reads: Iterable[Read], options: ImportOptions, inherited: dict[str, Any]
+    ) -> set[str]:
+        """Returns the options that had an effect.
+
+        `inherited` holds the labels of a stored analysis that is being added to or replaced.
+        """
+        done, used = 0, set[str]()
+        shared = self._shared_context(options, used)
+        jobs = self._jobs(reads, options, inherited, shared, used)
+        for job, checked in in_threads(_checked, jobs):
+            counted = {"signals": checked.signal, "sets": checked.stored_set}
             described = with_columns(
-                content.result,
+                checked.result,
                 file=job.batch.results["file"],
-                updates=pa.repeat(options.update, len(content.result)),
-                **{name: _defaults(rows, len(content.result)) for name, rows in counted.items()},
+                updates=pa.repeat(options.update, len(checked.result)),
+                **{name: _defaults(rows, len(checked.result)) for name, rows in counted.items()},
             )
             owners = integers(job.batch.results["owner"])
             for start, end in runs_of(owners):
-                job.analyses[owners[start]].add(content.between(start, end), described[start:end])
-            progress.report("Checking variants", done := done + len(content.candidate))
+                job.analyses[owners[start]].add(checked.between(start, end), described[start:end])
+            progress.report("Checking variants", done := done + len(checked.candidate))
+        if shared.sumstats and shared.sumstats.matched:
+            used.add("sumstats")
+        return used
+
+    def _shared_context(self, options: ImportOptions, used: set[str]) -> Context:
+        given: dict[str, Any] = {}
+        for name, source in options.side_sources().items():
+            if name == "variants" and "pos" in (listed := read_variant_list(source)).column_names:
+                given["coordinates"] = listed
+            elif name == "chain":
+                given["lift"] = partial(_lifted, used, source.path)
+            elif name == "sumstats":
+                given[name] = self.enter_context(Sumstats(source))
+            elif name in _PRIOR_TABLES:
+                given[name] = SideTable(str(source), _PRIOR_TABLES[name](source))
+        return Context(prior=options.prior, candidates=options.candidates, **given)
 
     def _jobs(
-        self, reads: Iterable[Read], options: ImportOptions, inherited: dict[str, Any]
+        self,
+        reads: Iterable[Read],
+        options: ImportOptions,
+        inherited: dict[str, Any],
+        shared: Context,
+        used: set[str],
     ) -> Iterator[_Job]:
-        shared, rows = _shared_context(options), 0
+        rows = 0
         waiting: dict[str, list[Batch]] = {}
         for read in reads:
             batch = read.batch
+            used |= read.used
+            if "variants" not in used or len(batch.configurations):
+                used.update(_side_tables_used(batch, shared))
             name = ".".join(filter(None, (options.analysis, batch.part)))
             check_name(name)
             analysis = self._staged.setdefault(name, Staged(name, options, self))
@@ -129,7 +190,7 @@ class Staging(Spool):
         """Each check has a fixed cost, which thousands of small analyses must not all pay."""
         alike: dict[tuple[Any, ...], list[Staged]] = defaultdict(list)
         for analysis in map(self._staged.__getitem__, waiting):
-            _require_model(analysis, waiting[analysis.name])
+            _assume_model(analysis, waiting[analysis.name])
             alike[tuple(map(analysis.labels.get, BINDING_LABELS))].append(analysis)
         for labels, analyses in alike.items():
             context = replace(shared, **dict(zip(BINDING_LABELS, labels, strict=True)))
@@ -143,7 +204,9 @@ class Staging(Spool):
         """Those that have results; a refusal in `add` may have left others without."""
         analyses = [analysis for analysis in self._staged.values() if analysis.checked]
         for analysis in analyses:
-            _refuse_repeated_loci(analysis.results())
+            _refuse_repeated_loci(results := analysis.results())
+            repeated = repeated_in_windows(results, analysis.contents)
+            analysis.repeated = np.union1d(analysis.repeated, repeated)
             analysis.labels = {name: value for name, value in analysis.labels.items() if value}
             if analysis.labels.get("ancestry") == UNKNOWN_ANCESTRY:
                 del analysis.labels["ancestry"]
@@ -163,24 +226,21 @@ def _defaults(rows: pa.Table, results: int) -> pa.Array:
     return pa.array(np.bincount(owners, minlength=results))
 
 
-def _shared_context(options: ImportOptions) -> Context:
-    files, context = (
-        options.side_files(),
-        Context(prior=options.prior, candidates=options.candidates),
-    )
-    if path := files.get("variants"):
-        listed = read_variant_list(path)
-        context = replace(context, coordinates=listed if "pos" in listed.column_names else None)
-    if path := files.get("chain"):
-        from registry.readers.side_files.chain import lift
+def _lifted(used: set[str], chain: Path, coordinates: pa.Table) -> pa.Table:
+    from registry.readers.side_files.chain import lift
 
-        context = replace(context, lift=partial(lift, path))
-    if source := options.side_sources().get("weights"):
-        context = replace(context, weights=SideTable(str(source), read_weights(source)))
-    if source := options.side_sources().get("configuration_prior"):
-        table = SideTable(str(source), read_configuration_prior(source))
-        context = replace(context, configuration_prior=table)
-    return context
+    if len(coordinates):
+        used.add("chain")
+    return lift(chain, coordinates)
+
+
+def _side_tables_used(batch: Batch, context: Context) -> Iterator[str]:
+    if len(batch.configurations):
+        yield "configuration_prior"
+    if context.coordinates is not None:
+        ids = column(batch.variants, "id", pa.string())
+        if pc.any(pc.is_in(context.coordinates["id"], ids.drop_null())).as_py():
+            yield "variants"
 
 
 def _labels(batch: Batch, options: ImportOptions, inherited: dict[str, Any]) -> dict[str, Any]:
@@ -190,11 +250,10 @@ def _labels(batch: Batch, options: ImportOptions, inherited: dict[str, Any]) -> 
         None,
         given.get("build", proven.get("build")),
     ):
-        raise bad_input(
-            file,
-            None,
-            f"this format is on {proven['build']}, not {given['build']}. "
-            "Leave out --build, or add --chain to lift it.",
+        raise RemediableError(
+            f"{file}: it is on {proven['build']}, not {given['build']}. Correct "
+            f"{option('build')}, or add {option('chain')} to lift it.",
+            [{"build": proven["build"]}],
         )
     labels = {name: inherited.get(name) for name in (*BINDING_LABELS, "ancestry")} | proven | given
     if batch.part and "ancestry" in proven:
@@ -203,10 +262,8 @@ def _labels(batch: Batch, options: ImportOptions, inherited: dict[str, Any]) -> 
         ancestries = given.get("ancestry", "").split(",")
         labels["ancestry"] = "".join(ancestries[batch.ancestry_index :][:1])
     if not labels["ancestry"]:
-        raise RegistryError(
-            f"{file} does not say whose samples it used. Add --ancestry, such as EUR, "
-            "EUR,AFR,EAS for a joint fit, or unknown."
-        )
+        shown = ",".join(ancestries_in(Path(file).name)) or "unknown"
+        raise RemediableError(f"{file} gives no ancestry. {ANCESTRY_NEEDED}", [{"ancestry": shown}])
     return labels
 
 
@@ -222,23 +279,23 @@ def _agreed(earlier: dict[str, Any], labels: dict[str, Any], batch: Batch) -> di
                     batch.results["file"][0].as_py(),
                     None,
                     f"its {name} is {value}, but that of the files before it is {agreed[name]}. "
-                    f"Import them as separate analyses, or give --{name}.",
+                    f"Import them as separate analyses, or give {option(name)}.",
                 )
             agreed[name] = False
     return agreed
 
 
-def _require_model(analysis: Staged, batches: list[Batch]) -> None:
-    if not analysis.labels.get("model") and any(map(_is_generic, analysis.formats)):
-        if any(len(batch.configurations) for batch in batches):
-            analysis.labels["model"] = "multi"
-            return
-        raise bad_input(
-            batches[0].results["file"][0].as_py(),
-            None,
-            "PIPs do not show how many variants the model allowed to be causal, even if they sum "
-            "to 1. Add --model single (exactly one) or --model multi.",
-        )
+def _assume_model(analysis: Staged, batches: list[Batch]) -> None:
+    """PIPs do not show how many variants could be causal, even if they sum to 1."""
+    if analysis.labels.get("model") or not any(map(_is_generic, analysis.formats)):
+        return
+    analysis.labels["model"] = "multi"
+    if any("pip" in batch.variants.column_names for batch in batches):
+        analysis.notes[
+            "The PIPs are stored as marginal: several variants of a locus may be causal. If the "
+            f"fit allowed exactly one, {option('model', 'single')} would add credible sets at any "
+            "level, with their coverage, and comparisons of signals."
+        ] = None
 
 
 def _refuse_repeated_loci(results: pa.Table) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from registry.model.records import Batch, Labels
+from registry.readers.columns.roles import checked_columns
 from registry.readers.files.source import Source
 
 # The files of one run of a tool, the main one first. All are checksummed.
@@ -26,9 +27,14 @@ class ReadOptions:
     variants: Source | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     levels: Sequence[float] = ()
+    members_only: bool = False
+    skip_missing: bool = False
     regions: Source | None = None
     named: frozenset[Path] | None = None  # the files and folders that were given, resolved
     used: set[str] = field(default_factory=set, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", checked_columns(self.columns))
 
     def was_named(self, source: Source) -> bool:
         """Whether the user gave this file or its folder, or it was only found beside another."""

@@ -49,6 +49,8 @@ def stored(registry, name):
     found = {}
     for view in VIEWS:
         rows = registry.sql(f"select * from {view} where analysis = '{name}'")
+        # The second of two analyses from the same files is flagged as such.
+        rows = rows.replace(r",?same_files", "", regex=True).replace("", None)
         found[view] = sorted(map(repr, records(rows, *rows.columns.drop("analysis"))))
     return found
 

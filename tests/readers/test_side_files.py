@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from registry.errors import InputError
+from registry.readers.files.source import Source
 from registry.readers.side_files.chain import lift
 from registry.readers.side_files.manifest import ManifestRow, read_manifest
 from registry.readers.side_files.prior_tables import read_configuration_prior, read_weights
@@ -85,14 +86,14 @@ def test_a_damaged_chain_is_refused(tmp_path, content):
 
 
 def test_prior_tables(tmp_path):
-    weights = read_weights(written(tmp_path, "Locus;SNP;Weight\nx;007;2,5\n"))
+    weights = read_weights(Source(written(tmp_path, "Locus;SNP;Weight\nx;007;2,5\n")))
     assert weights.to_pylist() == [{"id": "007", "weight": 2.5, "locus": "x", "line": 2}]
     prior = read_configuration_prior(
-        written(tmp_path, "configuration prior\nA,B 0.75\nNULL 0.25\n")
+        Source(written(tmp_path, "configuration prior\nA,B 0.75\nNULL 0.25\n"))
     )
     assert rows(prior, "members", "probability", "line") == [(["A", "B"], 0.75, 2), ([], 0.25, 3)]
     with pytest.raises(InputError, match="line 3: weight is -1"):
-        read_weights(written(tmp_path, "variant weight\nA 1\nB -1\n"))
+        read_weights(Source(written(tmp_path, "variant weight\nA 1\nB -1\n")))
 
 
 def test_a_manifest_reports_each_rows_problem(tmp_path):
@@ -101,7 +102,7 @@ def test_a_manifest_reports_each_rows_problem(tmp_path):
         "Files\tAnalysis\t--LD-Reference\n*.rds\teur\tUKB\n\n#old\tx\t\n"
         "a[1].rds\tafr\t\nb.rds; c.rds\teas\t\n\tsas\t\n"
     )
-    eur, afr, eas, sas = read_manifest(written(tmp_path, content))
+    eur, afr, eas, sas = read_manifest(Source(written(tmp_path, content)))
     assert eur == ManifestRow(2, [first, second], {"analysis": "eur", "ld_reference": "UKB"})
     assert afr == ManifestRow(5, [first], {"analysis": "afr"})
     assert eas.problem.startswith("no file matches c.rds.")

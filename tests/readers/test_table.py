@@ -104,7 +104,7 @@ def test_bayes_factors_give_pips_under_a_single_causal_variant(tmp_path):
     pips = batch.variants["pip"].to_pylist()
     assert pips == pytest.approx([0.8705, 0.8705, 0.1178, 0.0059, 0.0059], abs=5e-5)
     assert "1 rows have no lnBF" in batch.notes[0]
-    with pytest.raises(InputError, match="--model single"):
+    with pytest.raises(InputError, match="model='single'"):
         read_one(path, model="multi")
     with pytest.raises(InputError, match="lists 4 of 100 candidates"):
         read_one(path, model="single", candidates=100)
@@ -114,21 +114,35 @@ def test_bayes_factors_give_pips_under_a_single_causal_variant(tmp_path):
     assert rows(tens.variants, "pip", "log_bf")[0] == pytest.approx((10 / 11, math.log(10)))
 
 
-def test_effects_are_stored_for_the_alternative_allele(tmp_path):
-    content = "SNP EA NEA beta eaf pip\n1:5:A:G A G 0.2 0.75 1\nrs2 A G 0.2 0.75 1\n"
-    variants = read_one(written(tmp_path, content)).variants
-    assert rows(variants, "ref", "alt", "unordered_alleles", "beta", "frequency") == [
-        ("A", "G", False, -0.2, 0.25),
-        ("G", "A", True, 0.2, 0.75),
-    ]
+@pytest.mark.parametrize(
+    ("header", "stated"),
+    [
+        ("ref alt", {"ref": "A", "alt": "G", "effect_is_alt": True}),
+        ("EA NEA", {"ref": "G", "alt": "A", "unordered_alleles": True, "effect_allele": "A"}),
+        ("A1 A2", {"ref": "G", "alt": "A", "unordered_alleles": True, "effect_allele": "A"}),
+        ("a0 a1", {"ref": "A", "alt": "G", "unordered_alleles": True, "effect_allele": "G"}),
+        (
+            "ALLELE0 ALLELE1",
+            {"ref": "A", "alt": "G", "unordered_alleles": True, "effect_allele": "G"},
+        ),
+        ("allele1 allele2", {"ref": "A", "alt": "G", "unordered_alleles": True}),
+        ("reference_allele other_allele", {"ref": "G", "alt": "A", "unordered_alleles": True}),
+        ("ref effect_allele", {"ref": "A", "alt": "G", "effect_allele": "G"}),
+        ("effect_allele minor", {"effect_allele": "A"}),
+    ],
+)
+def test_alleles_claim_only_what_their_columns_say(tmp_path, header, stated):
+    variants = read_one(written(tmp_path, f"SNP {header} beta pip\nrs2 A G 0.2 1\n")).variants
+    (row,) = variants.drop_columns(["result", "line", "id", "pip"]).to_pylist()
+    assert row == {**stated, "beta": 0.2}
 
 
 @pytest.mark.parametrize(
     ("content", "columns", "message"),
     [
-        ("SNP PIP prob\nA 1 1\n", {}, "PIP and prob could each be the pip.*--column pip=PIP"),
+        ("SNP PIP prob\nA 1 1\n", {}, r"PIP \(1\) and prob \(1\) could each be the pip"),
         ("SNP MarkerName PIP\nA B 1\n", {}, "could each be the variant"),
-        ("signal variant pip\n1 A 1\n", {}, "--column set=signal"),
+        ("signal variant pip\n1 A 1\n", {}, "'set': 'signal'"),
         ("SNP PPA\nA 1\n", {"pip": "PPB"}, "no header has PPB"),
         ("SNP PPA\nA 1\n", {"variant": "SNP", "pip": "PPB"}, "Did you mean 'PPA'"),
         ("SNP PPA\nA 1\n", {"snp": "SNP"}, "Did you mean 'variant'"),

@@ -117,11 +117,6 @@ def test_damage_is_refused_with_its_cause(tmp_path, content, message):
         read_one(written(tmp_path, content))
 
 
-def test_a_last_line_that_may_be_cut_is_pointed_out(tmp_path):
-    assert "cut off" in read_one(written(tmp_path, CLEAN[:-2])).notes[0]
-    assert not read_one(written(tmp_path, CLEAN)).notes
-
-
 def test_lines_are_counted_across_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "_BLOCK_BYTES", 64)
     content = "variant,pip\r\n" + "".join(f"v{n},0.01\r\n\r\n" for n in range(50))

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from registry.phrases import option
-from registry.readers.columns.roles import STATISTICS, assign_roles, has_role
+from registry.readers.columns.roles import STATISTICS, assign_roles
 from registry.readers.columns.variant_columns import (
     IDENTITY_ROLES,
     identity_columns,
@@ -12,7 +12,7 @@ from registry.readers.columns.variant_columns import (
     variant_names,
 )
 from registry.readers.contract import ReadOptions
-from registry.readers.files.tabular import Column, Table, number, text
+from registry.readers.files.tabular import Column, Table
 
 _ROLES = (*IDENTITY_ROLES, *STATISTICS)
 
@@ -44,21 +44,3 @@ def _headers(table: Table, options: ReadOptions) -> dict[str, str]:
             f"Choose one with {option('columns', {'variant': 'HEADER'})}."
         )
     return headers
-
-
-def carried_columns(table: Table, options: ReadOptions) -> dict[str, Column]:
-    headers = _headers(table, options)
-    name = headers.pop("variant", headers.get("rsid"))
-    known = {
-        role: headers[role] for role in ("rsid", "chrom", "pos", "ref", "alt") if role in headers
-    }
-    return {
-        **identity_columns(known),
-        **{role: number(headers[role], False) for role in ("z", "beta", "se") if role in headers},
-        **({"id": text(name)} if name else {}),
-    }
-
-
-def is_one_run(table: Table | None) -> bool:
-    """False for outputs that someone has stacked under a locus column: those are general tables."""
-    return table is not None and not has_role(table.headers, "locus", "analysis", "signal")

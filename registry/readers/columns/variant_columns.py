@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Booleans, booleans
+from registry.arrays import booleans
 from registry.errors import bad_input
 from registry.readers.columns.p_values import neg_log10
 from registry.readers.columns.roles import STATISTICS
@@ -54,10 +54,6 @@ def statistics(rows: pa.Table) -> dict[str, pa.Array]:
     if (written := found.pop("p", None)) is not None:
         found.setdefault("neg_log10_p", neg_log10(pc.replace_substring(written, ",", ".")))
     return found
-
-
-def identities(rows: pa.Table, path: Path) -> tuple[dict[str, pa.Array], None]:
-    return variant_names(rows, path), None
 
 
 def variant_names(rows: pa.Table, path: Path) -> dict[str, pa.Array]:
@@ -107,23 +103,6 @@ def _alleles(written: Mapping[str, pa.Array], count: int) -> dict[str, pa.Array]
         if one is not None and another is not None:
             return {"ref": one, "alt": another, "unordered_alleles": always, **found}
     return found | {role: written[role] for role in ("ref", "alt") if role in written}
-
-
-def ordered_alleles(
-    ids: pa.Array, other: pa.Array, effect: pa.Array
-) -> tuple[dict[str, pa.Array], Booleans]:
-    """An effect allele may be either one, so only an ID that spells both shows which is `ref`."""
-    other, effect = pc.utf8_upper(other), pc.utf8_upper(effect)
-    spelt = pc.extract_regex(pc.utf8_upper(ids), r"\d[:_-](?P<ref>[ACGT]+)[:_/-](?P<alt>[ACGT]+)$")
-    ref, alt = pc.struct_field(spelt, "ref"), pc.struct_field(spelt, "alt")
-    same = booleans(pc.and_(pc.equal(ref, other), pc.equal(alt, effect)))
-    swapped = booleans(pc.and_(pc.equal(ref, effect), pc.equal(alt, other)))
-    alleles = {
-        "ref": pc.if_else(swapped, effect, other),
-        "alt": pc.if_else(swapped, other, effect),
-        "unordered_alleles": pa.array(~(same | swapped)),
-    }
-    return alleles, swapped
 
 
 def refuse_damaged_ids(ids: pa.Array, lines: pa.Array, path: Path) -> None:

@@ -177,12 +177,6 @@ class Source:
                 self._limit((len(parts) - 1) * _BLOCK_BYTES + len(part), _MAX_BYTES_IN_MEMORY)
         return b"".join(parts)
 
-    def doubts(self) -> list[str]:
-        """What to tell the user once the text has been read."""
-        if not self.ends_mid_line:
-            return []
-        return [f"{self}: the last line has no line end. Check that the file is not cut off."]
-
     def _limit(self, size: int, limit: int) -> None:
         if size > limit:
             raise bad_input(

@@ -84,7 +84,7 @@ class Table:
         written = {name: self._written(spec) for name, spec in present.items()}
         for lines, cells in self.source.arrow_blocks(list(set(written.values())), _ARROW_ROWS):
             found = {name: cells[header] for name, header in written.items()}
-            yield self._typed(pa.table({**found, "line": lines}), present)
+            yield self.typed(pa.table({**found, "line": lines}), present)
 
     def first_rows(self, size: int) -> pa.Table:
         """Every column with a header of its own, as text, in about the first `size` bytes."""
@@ -99,7 +99,7 @@ class Table:
             simple = [field.name for field in schema if _can_be_text(field.type)]
             columns = {name: spec for name, spec in columns.items() if name in simple}
             blocks = self.source.arrow_blocks(list(columns), size // _USUAL_ROW_BYTES)
-            parts = (self._typed(with_columns(cells, line=n), columns) for n, cells in blocks)
+            parts = (self.typed(with_columns(cells, line=n), columns) for n, cells in blocks)
         return next(parts, pa.table({}))
 
     def _locate(self, spec: Column) -> int | None:
@@ -200,7 +200,7 @@ class Table:
         if b'"' in block and len(lines) != block.count(b"\n") + (not block.endswith(b"\n")):
             lines = self._lines_of_quoted_rows(block, first_line, len(lines))
         found = {name: cells[place] for name, place in places.items()}
-        return self._typed(pa.table({**found, "line": np.delete(lines, skipped)}), columns)
+        return self.typed(pa.table({**found, "line": np.delete(lines, skipped)}), columns)
 
     def _lines_of_quoted_rows(self, block: bytes, first_line: int, count: int) -> NDArray[np.int32]:
         """A cell may hold line breaks, but a stray quote must not swallow the rows after it."""
@@ -218,7 +218,8 @@ class Table:
             )
         return np.array(starts[:-1], np.int32)
 
-    def _typed(self, cells: pa.Table, columns: Mapping[str, Column]) -> pa.Table:
+    def typed(self, cells: pa.Table, columns: Mapping[str, Column]) -> pa.Table:
+        """Cells and their `line`, converted. Blank rows are dropped and bad cells refused."""
         typed = {name: self._convert(cells, name, spec) for name, spec in columns.items()}
         rows = pa.table({**typed, "line": cells["line"].cast(pa.int32())})
         if columns and all(values.null_count for values in typed.values()):
@@ -240,7 +241,8 @@ class Table:
             raise self._bad_cell(cells, name, spec, error) from None
 
     def _bad_cell(self, cells: pa.Table, name: str, spec: Column, bad: BadCellError) -> InputError:
-        header, value = self._written(spec), cells[name][bad.row].as_py()
+        header = self._written(spec) if self.has(spec.header) else spec.header
+        value = cells[name][bad.row].as_py()
         found = "empty" if value is None else repr(str(value)[:80])
         problem = f"{header} is {found}; {bad.problem}"
         if value == header:

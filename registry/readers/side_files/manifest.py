@@ -11,6 +11,7 @@ from registry.readers.files.source import Source
 from registry.readers.files.tabular import find_table_where, text
 
 _FILE_HEADERS = {"files", "file"}
+_REMARKS = re.compile(r"(remark|note|comment|description)s?(_.*)?")
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,19 @@ class ManifestRow:
     problem: str | None = None
 
 
-def read_manifest(path: Path) -> list[ManifestRow]:
-    table = find_table_where(Source(path), lambda names: not _FILE_HEADERS.isdisjoint(names))
+def read_manifest(source: Source) -> list[ManifestRow]:
+    """Paths count from its folder or, for a DataFrame, from the working folder."""
+    path = source.path
+    table = find_table_where(source, lambda names: not _FILE_HEADERS.isdisjoint(names))
     if table is None:
         raise bad_input(
             path, 1, "a manifest needs a header with the columns files, analysis and ancestry."
         )
     headers: dict[str, str] = {}
     for header in filter(plain, table.headers):
-        key = plain(header).strip("_")
+        key = plain(header)
+        if _REMARKS.fullmatch(key):
+            continue
         key = "files" if key in _FILE_HEADERS else key
         if key in headers:
             raise table.refusal(

@@ -1,7 +1,5 @@
 """Tables of prior weights, and of priors on configurations."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 
@@ -14,17 +12,15 @@ from registry.readers.files.source import Source
 from registry.readers.files.tabular import find_table_where, number, text
 
 
-def read_weights(given: Path | Source) -> pa.Table:
+def read_weights(source: Source) -> pa.Table:
     """`id`, `weight`, `line` and, if the file has one, `locus`."""
-    source = Source.of(given)
     rows = _read(source, ("variant", "rsid"), "weight", np.finfo(np.float64).max)
     refuse_damaged_ids(rows["key"], rows["line"], source.path)
     return rows.rename_columns({"key": "id"})
 
 
-def read_configuration_prior(given: Path | Source) -> pa.Table:
+def read_configuration_prior(source: Source) -> pa.Table:
     """`members` (lists of IDs), `probability`, `line` and, if the file has one, `locus`."""
-    source = Source.of(given)
     rows = _read(source, ("configuration",), "probability", 1.0)
     members = parse_configurations(rows["key"], rows["line"], source.path)
     return with_columns(rows.drop_columns("key"), members=members)

@@ -1,23 +1,27 @@
 """`import`: check every file, then store all of them in one transaction."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from registry.errors import InputError, NotFoundError, RegistryError, bad_input, suggestion
-from registry.ingest.options import ImportOptions
+from registry.ingest.advice import advised
+from registry.ingest.options import SIDE_FILES, ImportOptions
 from registry.ingest.reading import read_sources
 from registry.ingest.staging import Staged, Staging
-from registry.model.choices import File
-from registry.readers.files.source import Source
+from registry.ingest.unused_options import given_options, refusal_of
+from registry.phrases import option
+from registry.readers.files.source import Frame, Source, TableInput
+from registry.readers.formats.multisusie import as_table, is_result
 from registry.readers.side_files.manifest import ManifestRow, read_manifest
 from registry.services.answers import service
+from registry.services.arguments import checked_argument
 from registry.services.curation.submitting import carry_out, make_plans, outcome
 from registry.store.opening import Location, open_registry, require_writable
 from registry.store.versions import latest_versions
@@ -30,6 +34,10 @@ _MANIFEST_NAMES = {
     # A row stands for its own loci, so it cannot replace the whole analysis.
     "replace": "update",
 }
+_SWITCHES = {
+    **dict.fromkeys(("yes", "true", "1", "1.0"), True),
+    **dict.fromkeys(("no", "false", "0", "0.0"), False),
+}
 
 
 @service
@@ -37,27 +45,36 @@ def import_results(
     location: Location | None,
     /,
     *files: Any,
-    manifest: File | None = None,
+    manifest: TableInput | None = None,
     dry_run: bool = False,
     **options: Any,
 ) -> pa.Table:
     """Store files, folders or DataFrames as an analysis, all or nothing.
 
-    The options are those of `registry import`, with `from_format` for --from and a dict
-    `columns` for --column. Returns a row for each analysis: what was stored.
+    The options are the fields of `ImportOptions`. Returns a row for each analysis.
     """
     if not dry_run:
         require_writable(location)
-    given, sources = ImportOptions(**options), _sources(files)
-    if bool(sources) == bool(manifest):
-        raise RegistryError("Give the files to import, or --manifest, but not both.")
+    kinds = {field.name: field.type for field in fields(ImportOptions)}
+    checked = {name: checked_argument(name, value, kinds[name]) for name, value in options.items()}
+    given, inputs = ImportOptions(**checked), list(_flattened(files))
+    if bool(inputs) == (manifest is not None):
+        raise RegistryError(f"Give the files to import, or {option('manifest')}, but not both.")
     with Staging() as staging:
         problems: list[RegistryError] = []
-        if manifest:
-            problems = _stage_manifest(location, Path(manifest), given, staging)
+        if manifest is not None:
+            problems = _stage_manifest(location, Source.of(manifest), given, staging)
         else:
             given.check()
-            staging.add(read_sources(sources, given), given, _inherited(location, given))
+            sources = [source for file in inputs for source in _sources(file)]
+            try:
+                if unused := _stage(location, sources, given, staging):
+                    raise refusal_of(unused, given)
+            except InputError as error:
+                tables = [*sources, *given.side_sources().values()]
+                in_files = all(source.frame is None for source in tables)
+                arguments = list(map(fspath, inputs)) if in_files else None
+                raise advised(error, sources, given, arguments, dry_run) from None
         analyses = staging.analyses()
         if not analyses and not problems:
             raise InputError("The files hold no results.")
@@ -87,28 +104,37 @@ def _refuse(problems: Sequence[RegistryError]) -> None:
         raise problems[0]
 
 
-def _sources(files: Iterable[Any]) -> list[Source]:
-    sources: list[Source] = []
+def _flattened(files: Iterable[Any]) -> Iterator[Any]:
     for file in files:
-        if isinstance(file, str | PathLike):
-            path = Path(file).expanduser()
-            # Python and the shells of Windows hand patterns over unexpanded.
-            matches = (
-                []
-                if path.exists()
-                else sorted(Path(path.anchor).glob(str(path.relative_to(path.anchor))))
-            )
-            sources += map(Source, matches or [path])
-        elif hasattr(file, "__arrow_c_stream__"):
-            try:
-                sources.append(Source(Path("DataFrame"), pa.table(file)))
-            except pa.ArrowException as error:
-                raise bad_input(
-                    "DataFrame", None, f"give each column one type ({error})."
-                ) from None
+        if isinstance(file, str | PathLike | Frame) or is_result(file):
+            yield file
+        elif isinstance(file, Iterable) and not isinstance(file, bytes | Mapping):
+            yield from _flattened(file)
         else:
-            sources += _sources(file)
-    return sources
+            raise RegistryError(
+                f"Cannot import a {type(file).__name__}. Give files, folders, DataFrames or "
+                "MultiSuSiE results."
+            )
+
+
+def _sources(file: Any) -> list[Source]:
+    if is_result(file):
+        return [Source(Path("MultiSuSiE result"), as_table(file))]
+    source = Source.of(file)
+    if source.frame is not None or source.path.exists():
+        return [source]
+    # Python and the shells of Windows hand patterns over unexpanded.
+    root = Path(source.path.anchor)
+    return list(map(Source, sorted(root.glob(str(source.path.relative_to(root)))))) or [source]
+
+
+def _stage(
+    location: Location | None, sources: Sequence[Source], options: ImportOptions, staging: Staging
+) -> set[str]:
+    """Returns the options that had no effect."""
+    inherited = _inherited(location, options)
+    reads = read_sources(sources, options, inherited.get("ancestry"))
+    return given_options(options) - staging.add(reads, options, inherited)
 
 
 def _inherited(location: Location | None, options: ImportOptions) -> dict[str, Any]:
@@ -120,74 +146,92 @@ def _inherited(location: Location | None, options: ImportOptions) -> dict[str, A
 
 
 def _stage_manifest(
-    location: Location | None, manifest: Path, defaults: ImportOptions, staging: Staging
+    location: Location | None, manifest: Source, defaults: ImportOptions, staging: Staging
 ) -> list[RegistryError]:
     """Returns every row's problem. A second run appends the files that have arrived since."""
     problems: dict[int, list[str]] = {}
     imports: dict[str, tuple[ImportOptions, list[ManifestRow]]] = {}
     for row in read_manifest(manifest):
         try:
-            options = _row_options(row, manifest.parent, defaults)
+            options = _row_options(row, manifest.path.parent, defaults)
             options.check()
             # Rows with equal options are read together, as they may describe one locus.
             imports.setdefault(repr(options), (options, []))[1].append(row)
         except RegistryError as error:
             problems[row.line] = [error.message]
+    # An option for all rows need only act on one.
+    shared = never_used = given_options(defaults)
     for options, rows in imports.values():
         options = replace(options, append=not (options.replace or options.update))
-        inherited = _inherited(location, options)
-        files = [file for row in rows for file in row.files]
-        if refusal := _attempt(staging, files, options, inherited):
+        files = [(row.line, Source(file)) for row in rows for file in row.files]
+        try:
+            unused = _stage(location, [file for _, file in files], options, staging)
+        except RegistryError as error:
             # Find the other bad files too, so that one round of corrections is enough.
-            alone = ((row.line, file) for row in rows for file in row.files if len(files) > 1)
-            errors = {
+            alone = {
                 found: line
-                for line, file in alone
-                if (found := _attempt(Staging(), [file], options, inherited))
+                for line, file in (files if len(files) > 1 else ())
+                if (found := _problem_alone(location, file, options))
             }
-            for message, line in (errors or {refusal: rows[0].line}).items():
+            together = advised(error, [file for _, file in files], options, None).message
+            for message, line in (alone or {together: rows[0].line}).items():
                 problems.setdefault(line, []).append(message)
+            continue
+        never_used = never_used - (given_options(options) - unused)
+        if own := unused - shared:
+            problems.setdefault(rows[0].line, []).append(refusal_of(own, options).message)
+    if never_used and imports and not problems:
+        return [refusal_of(never_used, defaults)]
     return [
-        bad_input(manifest, line, message)
+        bad_input(manifest.path, line, message)
         for line in sorted(problems)
         for message in problems[line]
     ]
 
 
-def _attempt(
-    staging: Staging, files: list[Path], options: ImportOptions, inherited: dict[str, Any]
-) -> str | None:
+def _problem_alone(location: Location | None, file: Source, options: ImportOptions) -> str | None:
     try:
-        staging.add(read_sources(list(map(Source, files)), options), options, inherited)
+        with Staging() as staging:
+            _stage(location, [file], options, staging)
     except RegistryError as error:
-        return error.message
+        return advised(error, [file], options, None).message
     return None
 
 
 def _row_options(row: ManifestRow, folder: Path, defaults: ImportOptions) -> ImportOptions:
     if row.problem:
         raise InputError(row.problem)
-    known = [field.name for field in fields(ImportOptions)]
+    known = {field.name: field.default for field in fields(ImportOptions)}
     values: dict[str, Any] = {}
     for header, text in row.options.items():
         name = _MANIFEST_NAMES.get(header, header)
         if name not in known:
-            raise InputError(f"there is no option {header}.{suggestion(header, known)}")
+            raise InputError(
+                f"there is no option {header}.{suggestion(header, known)} A column that is not to "
+                "be read can be called remarks."
+            )
         values[name] = text
         if name in ("n", "candidates"):
-            if not re.fullmatch(r"\d+|\d{1,3}(,\d{3})+", text):
-                raise InputError(f"{header} is '{text}'; expected a whole number.")
-            values[name] = int(text.replace(",", ""))
-        elif name in ("append", "update"):
-            if text.lower() not in ("yes", "true", "1", "no", "false", "0"):
+            values[name] = _whole_number(header, text)
+        elif known[name] is False:
+            if text.lower() not in _SWITCHES:
                 raise InputError(f"{header} is '{text}'; expected yes or no.")
-            values[name] = text.lower() in ("yes", "true", "1")
+            values[name] = _SWITCHES[text.lower()]
         elif name == "columns":
             values[name] = re.split(r"[;,\s]+(?=\w+=)", text)
+        elif name in SIDE_FILES:
+            values[name] = folder / Path(text).expanduser()
     if values.get("update"):
         values = {**values, "append": False, "update": not defaults.replace}
-    options = replace(defaults, **values)
-    own_files: dict[str, Any] = {
-        n: folder / p for n, p in options.side_files().items() if n in values
-    }
-    return replace(options, **own_files)
+    return replace(defaults, **values)
+
+
+def _whole_number(header: str, text: str) -> int | None:
+    """pandas writes 20000.0 in a column that has a gap, and R writes 2e+04 and NA."""
+    if text == "NA":
+        return None
+    # 20.000 is twenty thousand in some locales.
+    is_number = re.fullmatch(r"(\d+|\d{1,3}(,\d{3})+)(\.00?)?|\d(\.\d+)?e\+\d\d?", text)
+    if is_number and (value := float(text.replace(",", ""))).is_integer():
+        return int(value)
+    raise InputError(f"{header} is '{text}'; expected a whole number.")

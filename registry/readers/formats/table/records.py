@@ -1,7 +1,6 @@
 """The rows of one analysis in a general table, with columns named by role, as a batch."""
 
 import math
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -10,83 +9,141 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Floats, Integers, column, factorise, floats, group_sums, integers
+from registry.arrays import (
+    Floats,
+    Integers,
+    column,
+    factorise,
+    floats,
+    group_sums,
+    integers,
+    joined,
+)
 from registry.errors import bad_input
 from registry.model.identity import COORDINATES
 from registry.model.records import WEIGHTED_PIPS, Batch, Labels
+from registry.phrases import option
 from registry.readers.columns.configuration_lists import parse_configurations
-from registry.readers.columns.variant_columns import identities, refuse_summary_rows
+from registry.readers.columns.effects import Effects
+from registry.readers.columns.variant_columns import refuse_summary_rows, statistics, variant_names
 from registry.readers.contract import ReadOptions
-from registry.readers.files.cells import without_missing
+from registry.readers.formats.table.grouping import likely_loci
+from registry.readers.formats.table.meaning import Meaning
+from registry.readers.formats.table.row_numbers import counts_rows, named_by_list
+from registry.readers.formats.table.sets import SetColumn, numbered, reported_sets
+from registry.readers.naming import locus_name
 
 Columns = dict[str, Any]
 
-_NO_SET = ["-1", "-1.0", "false", "f", "no", "n", "no cs", "none", "-"]
-_LOCUS_WIDE_SET = ["true", "t", "yes", "y"]
-
 
 def table_batch(
-    rows: pa.Table, set_labels: Collection[str | None], path: Path, options: ReadOptions
+    rows: pa.Table,
+    meaning: Meaning,
+    sets: list[SetColumn],
+    described: Columns,
+    incomplete: Collection[str],
 ) -> Batch:
-    """`set_labels` are all that the analysis's `set` column holds, in these rows or others."""
-    result, results = _results(rows, path)
-    if "configuration" in rows.column_names:
+    """`rows` are sorted by result, and `described` holds for all their results.
+
+    `incomplete` are the `result_keys` of those that have lost rows.
+    """
+    path, options, present = meaning.table.source.path, meaning.options, set(rows.column_names)
+    result, results = _results(rows, meaning, described, incomplete)
+    if "configuration" in present:
         return Batch.of(
             labels=Labels(model=options.labels.model or "multi"),
             results=results | {"pip_from": "configurations"},
             **_configurations(rows, result, path),
         )
-    variants = _variants(rows, result, path)
-    tables = _reported_sets(rows, result, set_labels) if "set" in rows.column_names else {}
-    labels = Labels()
-    if "signal" in rows.column_names:
-        labels = Labels(model="multi")
-        results["independent_effects"] = True
+    variants = _variants(rows, result, meaning)
+    if counts_rows(variants, meaning):
+        if listed := named_by_list(variants, meaning):
+            variants |= listed
+        else:
+            results["row_numbers"] = True
+    by_signal = "signal" in present
+    # A row's probability is that of its signal, which need not be its set's.
+    beside = ["line", *(present & {"probability"} if meaning.has_lists or not by_signal else ())]
+    tables = reported_sets(rows.select(beside), result, sets)
+    if by_signal:
         tables |= _signals(rows, result, variants.pop("log_bf", None))
-    if "pip" in rows.column_names:
-        results["pip_definition"] = "as given in the table"
-    elif "signal" in rows.column_names:
+    elif meaning.has_wide_effects:
+        effects = Effects.of(rows, result)
+        kept = effects.reported(tables["reported_sets"]) if tables else effects.used() & (not sets)
+        if sets and sets[0].labels.locus_wide:
+            kept = effects.used()
+        tables |= effects.signals(kept)
+    if "signals" in tables:
+        results["independent_effects"] = meaning.layout.independent_effects
+    if "pip" in present:
+        results["pip_definition"] = meaning.layout.pip_definition
+    elif "signals" in tables:
         results["pip_from"] = "signals"
-    else:
+    elif meaning.value and "log_bf" in variants:
         variants["pip"] = _normalised_bayes_factors(pa.table(variants), path, options)
         results["pip_definition"] = WEIGHTED_PIPS
         results["prior"] = None if options.prior else "fixed:k=1"
+    labels = Labels(model="multi" if "signals" in tables else None)
     return Batch.of(labels=labels, results=results, variants=variants, **tables)
 
 
-def _results(rows: pa.Table, path: Path) -> tuple[Integers, Columns]:
-    keys = {name: rows[name] for name in ("locus", "trait") if name in rows.column_names}
-    if not keys:
-        return np.zeros(len(rows), np.int64), {"file": str(path)}
-    result, first = factorise(*keys.values())
+def result_keys(rows: pa.Table) -> pa.Array:
+    """Each row's locus and trait, as one text."""
+    keys = (column(rows, name, pa.string()).fill_null("") for name in ("locus", "trait"))
+    return joined(*keys, separator="\t")
+
+
+def _results(
+    rows: pa.Table, meaning: Meaning, described: Columns, incomplete: Collection[str]
+) -> tuple[Integers, Columns]:
+    path, keys = (
+        meaning.table.source.path,
+        [n for n in ("locus", "trait") if n in rows.column_names],
+    )
+    result, first = np.zeros(len(rows), np.int64), np.zeros(1, np.int64)
+    if keys:
+        result, first = factorise(*rows.select(keys).columns)
+    heads = rows.select([*keys, "line"]).take(first)
+    results = {
+        **described,
+        **{name: heads[name] for name in keys},
+        "file": str(path),
+        "locus_column": meaning.header("locus"),
+        "likelier_columns": "\t".join(likely_loci(meaning)) or None,
+    }
     if "locus" in keys:
-        refuse_summary_rows(rows["locus"].take(first), rows["line"].take(first), path)
-    return result, {"file": str(path), **{name: key.take(first) for name, key in keys.items()}}
+        refuse_summary_rows(heads["locus"], heads["line"], path)
+    elif meaning.layout.endings:
+        results["locus"] = locus_name(path, meaning.layout.suffix, meaning.options)
+    if incomplete:
+        # Rows were left out before the chromosomes, if any, became the loci.
+        own = heads.drop_columns(["locus"] * (meaning.may_be_genome_wide and "locus" in keys))
+        lost = pc.is_in(result_keys(own), pa.array(incomplete))
+        flags = ",".join(filter(None, (described["flags"], "rows_left_out")))
+        results["flags"] = pc.if_else(lost, flags, pa.scalar(described["flags"], pa.string()))
+    return result, results
 
 
-def _variants(rows: pa.Table, result: Integers, path: Path) -> Columns:
-    variants: Columns = {"result": result, "line": rows["line"]}
-    for name in ("pip", "z", "beta", "se", "frequency", "log_bf", "weight"):
+def _variants(rows: pa.Table, result: Integers, meaning: Meaning) -> Columns:
+    variants: Columns = {"result": result, "line": rows["line"], **statistics(rows)}
+    for name in ("pip", "log_bf", "weight"):
         if name in rows.column_names:
             variants[name] = rows[name]
     if "log10_bf" in rows.column_names:
         variants.setdefault("log_bf", pc.multiply(rows["log10_bf"], math.log(10)))
-    named, effect_is_ref = identities(rows, path)
-    if effect_is_ref is not None:
-        # Effects and frequencies are stored for `alt`.
-        for name in variants.keys() & {"z", "beta", "frequency"}:
-            flipped = pc.subtract(float(name == "frequency"), variants[name])
-            variants[name] = pc.if_else(effect_is_ref, flipped, variants[name])
-    return variants | named
+    variants |= variant_names(rows, meaning.table.source.path)
+    if meaning.layout.effect_is_alt and "effect_allele" not in variants:
+        variants["effect_is_alt"] = pa.repeat(True, len(rows))
+    return variants
 
 
 def _normalised_bayes_factors(variants: pa.Table, path: Path, options: ReadOptions) -> Floats:
-    if options.labels.model != "single":
+    if options.members_only:
         raise bad_input(
             path,
             None,
-            "it has Bayes factors but no PIPs, and one Bayes factor per variant gives PIPs only "
-            "if one variant is causal. Give --model single, or name the PIPs with --column pip=PP.",
+            f"PIPs need the Bayes factors of all candidates, but {option('members_only')} says "
+            "that some are left out. Give the whole table.",
         )
     result, log_weighted = integers(variants["result"]), floats(variants["log_bf"])
     if "weight" in variants.column_names:
@@ -125,7 +182,7 @@ def _signals(rows: pa.Table, result: Integers, log_bf: pa.Array | None) -> dict[
     return {
         "signals": {
             "result": result[first],
-            "number": _numbers(result[first], rows["signal"].take(first)),
+            "number": numbered(result[first], rows["signal"].take(first)),
         },
         "signal_probabilities": {
             "signal": signal,
@@ -134,48 +191,6 @@ def _signals(rows: pa.Table, result: Integers, log_bf: pa.Array | None) -> dict[
             "log_bf": log_bf,
         },
     }
-
-
-def _label_lists(cells: pa.Array) -> pa.Array:
-    return pc.split_pattern_regex(pc.utf8_lower(without_missing(cells)), r"\s*[,;]\s*")
-
-
-def _reported_sets(
-    rows: pa.Table, result: Integers, set_labels: Collection[str | None]
-) -> dict[str, Any]:
-    lists = _label_lists(rows["set"])
-    labels, variant = pc.list_flatten(lists), pc.list_parent_indices(lists)
-    used = set(_label_lists(pa.array(set_labels, pa.string())).flatten().to_pylist())
-    # 0 means no set, unless the table uses -1 for that and counts its sets from 0.
-    counts_from_zero = not used.isdisjoint(_NO_SET[:2])
-    outside = _NO_SET if counts_from_zero else [*_NO_SET, "0", "0.0"]
-    inside = pc.invert(pc.is_in(labels, pa.array(outside)))
-    labels, members = labels.filter(inside), integers(variant.filter(inside))
-    if not len(members):
-        return {}
-    sets, first = factorise(pa.array(result[members]), labels)
-    owners = result[members[first]]
-    locus_wide = used <= {*outside, *_LOCUS_WIDE_SET}
-    numbers = [None] * len(first) if locus_wide else _numbers(owners, labels.take(first))
-    return {
-        "reported_sets": {"result": owners, "number": numbers},
-        "reported_members": {"set": sets, "variant": members, "line": rows["line"].take(members)},
-    }
-
-
-def _numbers(result: Integers, labels: pa.Array) -> list[int]:
-    """The number that ends each label (3, L3, gene_L3); failing that, alphabetical rank."""
-    by_result: dict[int, list[str]] = {}
-    pairs = list(zip(result.tolist(), labels.to_pylist(), strict=True))
-    for owner, label in pairs:
-        by_result.setdefault(owner, []).append(label)
-    numbers: dict[tuple[int, str], int] = {}
-    for owner, own in by_result.items():
-        ends = [re.search(r"(?<![\d.])(\d{1,9})(\.0)?$", label) for label in sorted(own)]
-        found = [int(end[1]) for end in ends if end]
-        chosen = found if len(set(found)) == len(own) else range(1, len(own) + 1)
-        numbers.update(((owner, label), n) for label, n in zip(sorted(own), chosen, strict=True))
-    return [numbers[pair] for pair in pairs]
 
 
 def _configurations(rows: pa.Table, result: Integers, path: Path) -> dict[str, Any]:

@@ -1,0 +1,151 @@
+"""Columns that might play a role that no usual name fills, judged by their names and values.
+
+Nothing is read on this evidence. It is shown to the user, and goes into the command to try.
+"""
+
+from registry.readers.columns.roles import build_in, plain
+from registry.readers.formats.table.meaning import LEAD, RESULT_ROLES, Meaning, named
+from registry.readers.formats.table.sample import VARIANT_ID
+
+Choice = dict[str, str]  # headers by role
+
+_TOOLS = "finemap|susie|paintor|caviar|dap|abf|polyfun|carma|sparsepro"
+_LIKE_PIP = rf"pip|(^|_)pp[aic]?(_|$)|post|prob|inclusion|causal|alpha|{_TOOLS}"
+_NO_PIP = (
+    rf"{LEAD}|cum|sum|total|max|min|prior|h[0-4]|coloc|pval|(^|_)p(_|$)|coverage|purity|beta|"
+    r"effect|mean|(^|_)(sd|se|r2|ld|n|id|cs|set)$|bf$|freq|maf|rank|[5-9]\d|group"
+)
+_WITHIN_SIGNAL = r"cond|alpha|specific|signal|(^|_)cs_"
+_OTHER_FRACTIONS = r"(^|_)(p|e?af|r2|ld|info|se|sd|b|or|z|fdr|q)(_|$)|frq"
+_LIKE_SET = r"(^|_)(cs|set|credset|credible|cluster|component)(_|\d|$)|signal"
+_NO_SET = r"size|length|prob|pip|purity|bf|r2|coverage|(^|_)n(um)?_|lead|snps|variants|pos|type"
+_LABEL = r"(?i)-?\d+(\.0)?|true|false|yes|no|[\w:.-]*[a-z_:.-]\d+([,;] ?\w+)*"
+
+
+def pip_columns(meaning: Meaning, pattern: str = _LIKE_PIP) -> list[str]:
+    spare = meaning.spare(pattern)
+    return [
+        header
+        for header in spare
+        if (not named(header, _NO_PIP) or named(header, "(^|_)abf$"))
+        and meaning.sample.holds_probabilities(header)
+        and not (meaning.sample.share(header, "[01]") == 1 and not named(header, "pip|pp|prob"))
+    ]
+
+
+def fraction_columns(meaning: Meaning) -> list[str]:
+    return [header for header in pip_columns(meaning, "") if not named(header, _OTHER_FRACTIONS)]
+
+
+def pip_choices(meaning: Meaning, headers: list[str]) -> list[Choice]:
+    """A marginal probability is preferred to one that may hold within a signal only."""
+
+    def rank(header: str) -> int:
+        ranks = (_WITHIN_SIGNAL, "marginal|overall|ovrl|^pip$", f"pip|inclusion|{_TOOLS}")
+        return next(
+            (n for n, words in zip((3, 0, 1), ranks, strict=True) if named(header, words)), 2
+        )
+
+    best = [header for header in headers if rank(header) == min(map(rank, headers))]
+    if len(best) > 1 and rank(best[0]) == 1:
+        # The PIPs of several tools or cohorts, side by side.
+        sets = [_set_beside(meaning, header) for header in best]
+        return [{"pip": ",".join(best)} | ({"set": ",".join(sets)} if all(sets) else {})]
+    return [
+        {"pip": header} | ({"set": own} if (own := _set_beside(meaning, header)) else {})
+        for header in best
+    ]
+
+
+def set_columns(meaning: Meaning) -> list[str]:
+    return [
+        header
+        for header in meaning.spare(_LIKE_SET, _NO_SET)
+        if meaning.sample.share(header, _LABEL) == 1
+    ]
+
+
+def _set_beside(meaning: Meaning, pip: str) -> str:
+    """`susie_cs` for `susie_pip`."""
+    own = set(plain(pip).split("_")) - {"pip", "pp", "prob", "marginal", "overall"}
+    fitting = [name for name in set_columns(meaning) if own <= set(plain(name).split("_"))]
+    return fitting[0] if own and len(fitting) == 1 and "set" not in meaning.chosen else ""
+
+
+def id_columns(meaning: Meaning) -> list[str]:
+    return [one for one in meaning.spare(unless=LEAD) if meaning.sample.holds(one, VARIANT_ID)]
+
+
+def variant_choices(meaning: Meaning, headers: list[str]) -> list[Choice]:
+    """An ID that spells the position and alleles is preferred, with an rsID as its alias."""
+    sample = meaning.sample
+    build = meaning.options.labels.build
+    headers = [one for one in headers if build_in(one) in (None, build)] or headers
+    most = max(map(sample.count, headers))
+    # A lead variant's ID is repeated down its set. rsIDs are fewer because some are missing.
+    placed = [one for one in headers if sample.count(one) == most and any(sample.positions_in(one))]
+    rsids = [one for one in headers if sample.holds(one, r"rs\d+")]
+    alias = {"rsid": max(rsids, key=sample.count)} if rsids and not meaning.header("rsid") else {}
+    best = placed or [one for one in headers if sample.count(one) == most]
+    # Columns that name the same places differ only in spelling, and the longest says the most.
+    longest_first = sorted(best, key=lambda one: -len(sample.cells(one)[0] or "") if sample else 0)
+    by_places = {
+        tuple(sample.positions_in(one) if placed else sample.cells(one)): one
+        for one in reversed(longest_first)
+    }
+    return [
+        {"variant": one} | (alias if placed else {}) for one in best if one in by_places.values()
+    ]
+
+
+def naming_choices(meaning: Meaning) -> list[Choice]:
+    """Ways to name the variants of a table in which no column is known to."""
+    sample = meaning.sample
+    if ids := id_columns(meaning) or [
+        one for one in meaning.spare("snps|variants|members", "(^|_)n") if sample.count(one)
+    ]:
+        return variant_choices(meaning, ids)
+    chroms = meaning.headers_of("chrom") or [
+        one
+        for one in meaning.spare("chr|contig|^1$") + meaning.spare()
+        if sample.holds(one, r"(?i)chr\w+" + r"|\d\d?|X" * named(one, "chr|contig|^1$"))
+    ]
+    numbers = meaning.spare(r"pos|bp|start|end|^\d+$", LEAD)
+    positions = meaning.headers_of("pos") or [one for one in numbers if sample.holds(one, r"\d\d+")]
+    if chroms and positions:
+        return [{"chrom": chroms[0], **one} for one in position_choices(meaning, positions)]
+    names = meaning.spare("name|variable|snp|variant|marker|(^|_)id$", LEAD) or meaning.spare(
+        unless=LEAD
+    )
+    names = [one for one in names if not sample.holds(one, r"-?\d*[.,]\d+.*")]
+    unnamed = ["1"] if not names and meaning.table.headers[0] == "" else []
+    return variant_choices(meaning, names) if names else [{"variant": one} for one in unnamed]
+
+
+def position_choices(meaning: Meaning, headers: list[str]) -> list[Choice]:
+    sample, build = meaning.sample, meaning.options.labels.build
+    headers = [one for one in headers if build_in(one) in (None, build) or one.isdigit()] or headers
+    headers = [one for one in headers if not disagrees_with_ids(meaning, one)] or headers
+    most = max(map(sample.count, headers))
+    # A lead variant's position is repeated down its set; in a BED file, `start` counts from 0.
+    headers = [one for one in headers if sample.count(one) >= 0.9 * most]
+    starts = [a for a in headers for b in headers if _is_one_before(meaning, a, b)]
+    return [{"pos": one} for one in headers if one not in starts]
+
+
+def _is_one_before(meaning: Meaning, start: str, end: str) -> bool:
+    pairs = list(zip(meaning.sample.numbers(start), meaning.sample.numbers(end), strict=True))
+    return sum(a is not None and a + 1 == b for a, b in pairs) > len(pairs) / 2
+
+
+def disagrees_with_ids(meaning: Meaning, pos: str) -> bool:
+    spelt = meaning.sample.positions_in(meaning.header("variant", "rsid") or "")
+    pairs = zip(spelt, meaning.sample.numbers(pos), strict=True)
+    return any(own is not None and given is not None and own != given for own, given in pairs)
+
+
+def is_shared_by_variants(meaning: Meaning, pos: str) -> bool:
+    """Whether it is the lead's position: different variants of a result mostly have the same."""
+    name, keys = meaning.header("variant", "rsid"), meaning.headers_of(*RESULT_ROLES)
+    variants, places = (len(meaning.sample.groups([*keys, one or pos])) for one in (name, pos))
+    return places <= variants / 2

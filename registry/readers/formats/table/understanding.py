@@ -1,0 +1,361 @@
+"""Giving each column of a table its role, and finding every reason not to read it so."""
+
+from difflib import get_close_matches
+
+from registry.errors import suggestion
+from registry.phrases import option
+from registry.readers.ancestry_names import ancestries_in, contradicts
+from registry.readers.columns.roles import (
+    STATISTICS,
+    USUAL_NAMES,
+    VALUE_ROLES,
+    build_in,
+    level_in,
+    plain,
+    usual_headers,
+)
+from registry.readers.contract import ReadOptions
+from registry.readers.files.tabular import Table
+from registry.readers.formats.table import suggestions
+from registry.readers.formats.table.finding import ALPHA_COLUMN
+from registry.readers.formats.table.grouping import check_grouping, fit_for_locus
+from registry.readers.formats.table.layouts import Layout
+from registry.readers.formats.table.lists import ID_LIST, NUMBER_LIST
+from registry.readers.formats.table.meaning import LEAD, RESULT_ROLES, Meaning, Problem, named
+from registry.readers.formats.table.sample import Sample
+from registry.readers.formats.table.sets import NO_SET
+
+# A header that plays one of these roles is still free for any other.
+_SHARING_ROLES = ("set", "signal", "locus", "allele1", "allele2")
+_LISTING_HEADERS = "members|snps|variants|rsids|(^|_)(cs|set)(_|$)"
+
+
+def understand(
+    table: Table, layout: Layout, options: ReadOptions, thorough: Sample | None = None
+) -> Meaning:
+    """With a `thorough` sample, after a refusal, it also looks for the causes of later checks."""
+    meaning = Meaning(table, layout, options, Sample(table) if thorough is None else thorough)
+    _take_chosen(meaning)
+    rivals = _take_usual(meaning)
+    for role, headers in rivals.items():
+        _settle(meaning, role, headers)
+    _check_naming(meaning, thorough is not None)
+    _find_lists(meaning)
+    _find_value(meaning)
+    if not meaning.problems:
+        _check_widths(meaning)
+        _find_levels(meaning)
+        check_grouping(meaning, thorough is not None)
+        _check_ancestries(meaning)
+    if not meaning.problems:
+        _mention_unread(meaning, thorough is not None)
+    return meaning
+
+
+def _take_chosen(meaning: Meaning) -> None:
+    table, given = meaning.table, dict(meaning.options.columns)
+    if meaning.options.regions:
+        given.setdefault("locus", "")
+    for role, header in meaning.layout.columns.items():
+        if role not in given and (not header or _written(table, header)):
+            given[role] = header
+    if plain(given.get("set", "")) == "locus":
+        meaning.set_is_locus = True
+        given["set"] = ""
+    meaning.chosen = set(given)
+    for role, cell in given.items():
+        names = [cell] if _written(table, cell) is not None else map(str.strip, cell.split(","))
+        for name in filter(None, names):
+            if (header := _written(table, name)) is not None:
+                meaning.headers.setdefault(role, []).append(header)
+                continue
+            lower = {header.lower(): header for header in table.headers}
+            near = get_close_matches(name.lower(), lower, n=1, cutoff=0.8)
+            meaning.refuse(
+                f"there is no column {name} for the {role}.{suggestion(name, table.headers)} "
+                f"The columns are {', '.join(table.headers)}.",
+                *({role: cell.replace(name, lower[one])} for one in near),
+            )
+
+
+def _written(table: Table, name: str) -> str | None:
+    """The header that is spelt so, or nearly so, or has that number."""
+    if not name or name in table.headers:
+        return name or None
+    if name.isdigit() and 0 < int(name) <= len(table.headers):
+        return table.headers[int(name) - 1]
+    return next((header for header in table.headers if plain(header) == plain(name)), None)
+
+
+def _take_usual(meaning: Meaning) -> dict[str, list[str]]:
+    """Returns the roles that several columns could play."""
+    rivals: dict[str, list[str]] = {}
+    for role in USUAL_NAMES:
+        if role in meaning.chosen:
+            continue
+        if role == "probability" and not meaning.headers.keys() & {"signal", "configuration"}:
+            continue
+        taken = meaning.headers_of(*(meaning.headers.keys() - _SHARING_ROLES))
+        if role == "set":
+            taken += meaning.headers_of("signal")
+        fitting = [
+            header
+            for header in usual_headers(role, meaning.table.headers)
+            if header not in taken or role in ("allele1", "allele2")
+        ]
+        if role == "pip" and fitting and "pip" not in map(plain, fitting):
+            more = suggestions.pip_columns(meaning, "pip|marginal|inclusion")
+            fitting += [header for header in more if header not in fitting]
+        if role == "set" and len({level_in(one) for one in fitting}) == len(fitting) > 0:
+            meaning.headers[role] = fitting
+        elif fitting:
+            own = [header for header in fitting if plain(header) == role]
+            meaning.headers[role] = (own or fitting)[:1]
+            if len(fitting) > 1:
+                rivals[role] = fitting
+    return rivals
+
+
+def _settle(meaning: Meaning, role: str, headers: list[str]) -> None:
+    sample, (taken,) = meaning.sample, meaning.headers[role]
+    build = meaning.options.labels.build
+    if len(set(headers)) < len(headers):
+        return  # reading it says that two columns have one name
+    on_build = [header for header in headers if build and build_in(header) == build]
+    if len(on_build) == 1 and all(map(build_in, headers)):
+        meaning.headers[role] = on_build
+        return
+    # A locus's number and its name say the same.
+    said = (lambda header: sample.groups([header])) if role in RESULT_ROLES else sample.cells
+    others = [header for header in headers if said(header) != said(taken)]
+    if not others and (role in (*RESULT_ROLES, "chrom", "pos") or plain(taken) == role != "pip"):
+        return
+    if role == "locus":
+        choices = [{role: header} for header in headers if fit_for_locus(meaning, header)]
+    elif role == "pos":
+        choices = suggestions.position_choices(meaning, headers)
+    elif role == "pip":
+        choices = suggestions.pip_choices(meaning, headers)
+    elif role == "variant":
+        choices = suggestions.variant_choices(meaning, headers)
+    else:
+        choices = [{role: header} for header in headers]
+    rivalry = f"{sample.shown(*headers)} could each be the {role}."
+    if plain(taken) == role and role not in ("pip", "pos") and taken in (c[role] for c in choices):
+        change = option("columns", {role: others[0]})
+        meaning.notes.append(f"{rivalry} It is read from {taken}; {change} changes that.")
+    elif role in STATISTICS:
+        del meaning.headers[role]
+        change = option("columns", {role: "HEADER"})
+        meaning.notes.append(f"{rivalry} None is read, unless you choose with {change}.")
+    else:
+        meaning.refuse(f"{rivalry} Choose with {option('columns', {role: 'HEADER'})}.", *choices)
+
+
+def _check_naming(meaning: Meaning, thorough: bool) -> None:
+    sample, roles = meaning.sample, meaning.headers.keys()
+    listing = meaning.header("set")
+    if listing and "set" not in meaning.chosen and sample.share(listing, ID_LIST):
+        choice = {"variant": listing, "set": ""}
+        text = f"{sample.shown(listing)} lists variants, where the label of a set was expected."
+        meaning.refuse(f"{text} Give {option('columns', choice)}.", choice)
+    elif not (roles & {"variant", "rsid", "configuration"} or roles >= {"chrom", "pos"}):
+        choices = suggestions.naming_choices(meaning)
+        meaning.refuse(
+            f"no column names the variants.{_offered(meaning, choices)} Choose one with "
+            f"{option('columns', {'variant': 'HEADER'})}, or give chrom and pos.",
+            *choices,
+        )
+    elif "variant" not in meaning.chosen and (
+        lists := [
+            one for one in meaning.spare("members|snps|variants") if sample.share(one, ID_LIST)
+        ]
+    ):
+        choice = {"variant": lists[0]}
+        text = f"{sample.shown(lists[0])} lists the members of a set, and would not be read."
+        meaning.refuse(f"{text} Give {option('columns', choice)}.", choice)
+    elif (pos := meaning.header("pos")) and (thorough or meaning.spare(LEAD)):
+        _check_position(meaning, pos)
+
+
+def _check_position(meaning: Meaning, pos: str) -> None:
+    if meaning.problems or not meaning.sample:
+        return
+    if suggestions.disagrees_with_ids(meaning, pos):
+        cause = "is not the position that the IDs spell"
+    elif "pos" not in meaning.chosen and suggestions.is_shared_by_variants(meaning, pos):
+        cause = "is the same for different variants, as a lead variant's position would be"
+    else:
+        return
+    others = [
+        one
+        for one in usual_headers("pos", meaning.table.headers) + meaning.spare("pos|bp", LEAD)
+        if one != pos and not suggestions.disagrees_with_ids(meaning, one)
+    ]
+    choices = suggestions.position_choices(meaning, list(dict.fromkeys(others))) if others else []
+    if not choices and suggestions.is_shared_by_variants(meaning, pos):
+        choices = [{"pos": ""}]
+    meaning.refuse(f"{meaning.sample.shown(pos)} {cause}.{_offered(meaning, choices)}", *choices)
+
+
+def _offered(meaning: Meaning, choices: list[dict[str, str]]) -> str:
+    cells = (cell for choice in choices for role, cell in choice.items() if role != "set")
+    headers = list(dict.fromkeys(name for cell in cells for name in cell.split(",") if name))
+    return f" It could be {meaning.sample.shown(*headers[:4])}." if headers else ""
+
+
+def _find_lists(meaning: Meaning) -> None:
+    """`rs1;rs2` may also be the two names of one variant, so more must show that it is a set."""
+    sample, variant = meaning.sample, meaning.header("variant")
+    if meaning.layout.list_separator:
+        meaning.has_lists = True
+    elif variant and "configuration" not in meaning.headers and sample.share(variant, ID_LIST):
+        value, sets = meaning.header(*VALUE_ROLES), meaning.headers_of("set", "signal")
+        keys = [*meaning.headers_of(*RESULT_ROLES), *sets]
+        meaning.has_lists = bool(
+            not value
+            or sample.share(value, NUMBER_LIST)
+            or named(variant, _LISTING_HEADERS)
+            or (sets and len(sample.groups(keys)) == len(sample))
+        )
+
+
+def _find_value(meaning: Meaning) -> None:
+    headers, chosen, sample = meaning.headers, meaning.chosen, meaning.sample
+    by_row = headers.keys() & {"signal", "configuration"}
+    has_value = by_row or headers.keys() & {"pip", "probability"} or chosen & {*VALUE_ROLES}
+    if not has_value and (alphas := meaning.spare(f"^{ALPHA_COLUMN.pattern}$")):
+        headers["probability"] = alphas
+        if len(factors := meaning.spare(r"^lbf_variable\d+$")) == len(alphas):
+            headers["log_bf"] = factors
+    if "log10_bf" in headers.keys() & chosen and "log_bf" not in chosen:
+        headers.pop("log_bf", None)
+    given = headers.get("probability", [])
+    is_wide = len(given) > 1 or any(ALPHA_COLUMN.fullmatch(plain(one)) for one in given)
+    if "configuration" in headers:
+        allowed = ["probability", "log10_bf", "log_bf"]
+    elif "signal" in headers or is_wide or (meaning.has_lists and "pip" not in headers):
+        allowed = ["probability"]
+    else:
+        allowed = ["pip", "log_bf", "log10_bf"]
+    meaning.value = next((role for role in allowed if role in headers), None)
+    sets = meaning.header("set")
+    if given and not by_row and meaning.value != "probability" and not (sets and meaning.value):
+        outside = sets and not {*NO_SET, "0", None}.isdisjoint(sample.cells(sets))
+        choice = {"signal": sets} if sets and not outside else {"probability": "", "pip": given[0]}
+        meaning.refuse(
+            "a probability belongs to a signal or a configuration. Name that column too, or "
+            f"give {option('columns', {'pip': given[0]})}.",
+            choice,
+        )
+    elif not meaning.value and "signal" in headers:
+        choice = {"set": headers["signal"][0], "signal": ""}
+        meaning.refuse(
+            f"there is a column {headers['signal'][0]} but no per-signal probability. Name it with "
+            f"{option('columns', {'probability': 'HEADER'})} or, for PIPs with set numbers, give "
+            f"{option('columns', {'set': choice['set']})}.",
+            choice,
+        )
+    elif meaning.value in (None, "log_bf", "log10_bf") and "configuration" not in headers:
+        _check_without_pips(meaning)
+    elif not meaning.value:
+        meaning.refuse(
+            "no column holds the configurations' probabilities. "
+            f"Choose one with {option('columns', {'probability': 'HEADER'})}."
+        )
+
+
+def _check_without_pips(meaning: Meaning) -> None:
+    settled = not meaning.chosen.isdisjoint(("pip", "log_bf", "log10_bf"))
+    likely = [] if settled else suggestions.pip_columns(meaning)
+    if likely or not (meaning.value or meaning.has_sets):
+        likely = likely or suggestions.fraction_columns(meaning)
+        choices = suggestions.pip_choices(meaning, likely) if likely else []
+        if not choices and (sets := suggestions.set_columns(meaning)):
+            choices = [{"set": header} for header in sets]
+        meaning.refuse(
+            f"no column is known to hold the pip.{_offered(meaning, [{'pip': ','.join(likely)}])} "
+            f"Choose one with {option('columns', {'pip': 'HEADER'})}.",
+            *choices,
+        )
+    elif meaning.value and meaning.options.labels.model != "single":
+        meaning.problems.append(
+            Problem(
+                "it has Bayes factors but no PIPs, and one Bayes factor per variant gives PIPs "
+                f"only if one variant is causal. If so, give {option('model', 'single')}.",
+                [{"model": "single"}],
+            )
+        )
+
+
+def _check_widths(meaning: Meaning) -> None:
+    """Each role has one column, or one for each analysis or effect."""
+    headers, value = meaning.headers, meaning.value
+    if meaning.width > 1:
+        # Nothing shows which analysis a lone column of sets or Bayes factors belongs to.
+        for role in {"set", *VALUE_ROLES} - meaning.chosen:
+            headers.pop(role, None)
+    for role, names in headers.items():
+        if role in RESULT_ROLES or (role == "set" and meaning.width == 1):
+            continue
+        per_effect = meaning.has_wide_effects and role in ("probability", "log_bf")
+        expected = len(headers["probability"]) if per_effect else meaning.width
+        if len(names) not in (1, expected):
+            meaning.refuse(
+                f"{option('columns')} gives {len(names)} columns for the {role}, but {expected} "
+                f"for the {value}. Give one column, or one for each."
+            )
+
+
+def _find_levels(meaning: Meaning) -> None:
+    """Levels that no header states stay unknown here. The importer gives them a lone `level`."""
+    sets, given = meaning.headers_of("set"), meaning.options.levels
+    meaning.levels = [level_in(header) or meaning.layout.level for header in sets]
+    if len(given) == len(sets) > 1:
+        meaning.options.use("level")
+        for header, stated, level in zip(sets, meaning.levels, given, strict=True):
+            if stated not in (None, level):
+                meaning.refuse(f"the sets of {header} are at {stated}, not {level}.")
+        meaning.levels = list(given)
+    elif meaning.width == 1 and len(set(meaning.levels)) < len(sets):
+        meaning.refuse(
+            f"{', '.join(sets)} all hold sets. Give the level of each, in that order, as in "
+            f"{option('level', [0.95, 0.99])}."
+        )
+
+
+def _check_ancestries(meaning: Meaning) -> None:
+    """Analyses side by side take the ancestries in order, so the headers must not say otherwise."""
+    label, values = meaning.options.labels.ancestry, meaning.headers_of(meaning.value or "")
+    given = (label or "").split(",")
+    shown = [ancestries_in(header) for header in values]
+    if meaning.width > 1 and label and all(len(own) == 1 for own in shown):
+        labels = given if len(given) == len(shown) else [label] * len(shown)
+        if any(map(contradicts, shown, labels)):
+            ancestry = [own[0] for own in shown]
+            text = f"the columns {', '.join(values)} are not all of {label}."
+            advice = f"Give {option('ancestry', ancestry)}."
+            meaning.problems.append(Problem(f"{text} {advice}", [{"ancestry": ancestry}]))
+
+
+def _mention_unread(meaning: Meaning, thorough: bool) -> None:
+    sample = meaning.sample
+    no_sets = not (meaning.has_sets or "set" in meaning.chosen)
+    if no_sets and meaning.value == "pip" and meaning.width == 1:
+        likely = suggestions.set_columns(meaning)
+        if thorough and len(likely) == 1:
+            meaning.refuse(
+                f"{sample.shown(*likely)} would not be read as sets.", {"set": likely[0]}
+            )
+        elif likely:
+            choice = option("columns", {"set": likely[0]})
+            meaning.notes.append(f"{sample.shown(*likely[:3])} may hold sets; {choice} reads them.")
+    alphas = meaning.spare(f"^{ALPHA_COLUMN.pattern}$")
+    if alphas and meaning.layout.name == "table" and "probability" not in meaning.chosen:
+        choice = option("columns", {"probability": ",".join(alphas)})
+        meaning.notes.append(f"its per-signal probabilities are not read; {choice} reads them.")
+    pip = meaning.header("pip") or ""
+    needs_all = thorough and meaning.width == 1 and not meaning.options.skip_missing
+    if needs_all and meaning.value == "pip" and sample.count(pip) and None in sample.cells(pip):
+        text = f"some rows have no {pip}. {option('skip_missing')} leaves them out."
+        meaning.problems.append(Problem(text, [{"skip_missing": True}]))
