@@ -38,5 +38,7 @@ def layout_of(brief: Sequence[str], present: Sequence[str]) -> Layout:
         sides=_SIDES if in_sections else {},
         unremarkable=_UNREMARKABLE,
         settings=["level"],
+        # An analysis without its column would seem to be missing.
+        in_place=[name for name in columns if name.startswith("status_")],
         unwrapped=["digest", "content_digest"],
     )

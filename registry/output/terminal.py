@@ -33,6 +33,8 @@ class Layout:
     unremarkable: Mapping[str, Any] = field(default_factory=dict)
     # Numbers that, like text, may be said once above the table if every row has the same.
     settings: Sequence[str] = ()
+    # Text that must stay a column even then.
+    in_place: Sequence[str] = ()
     # Text that users copy, and that must therefore stay on one line.
     unwrapped: Sequence[str] = ()
 
@@ -143,7 +145,8 @@ def _fitted(columns: list[_Column], width: int, layout: Layout) -> tuple[list[st
     as the table is too wide."""
     common, dropped = [], []
     for column in list(columns):
-        may_stand_above = column.is_text or column.name in layout.settings
+        is_label = column.is_text or column.name in layout.settings
+        may_stand_above = is_label and column.name not in layout.in_place
         alike = len(column.cells) > 1 and len(set(column.cells)) == 1
         if may_stand_above and alike and len(columns) > 1 and not _fits(columns, width):
             common.append(f"{column.name}: {column.cells[0]}")
