@@ -33,7 +33,9 @@ from registry.thresholds import DEFAULT_LEVEL, RANKED_LEVEL
 NEEDS = {
     None: "its files hold marginal PIPs at most, and a sum of those is an expected count, not "
     "coverage. A credible set needs per-signal probabilities, configurations or the tool's own "
-    f"sets; if exactly one variant could be causal, import it with {option('model', 'single')}",
+    f"sets; if exactly one variant could be causal, import it with {option('model', 'single')}. "
+    "If the rows of each locus are its credible set, import it with "
+    f"{option('columns', {'set': 'locus'})}",
     "single": f"that needs PIPs imported with {option('model', 'single')}",
     "signal": "that needs per-signal probabilities, such as SuSiE's alpha, or configurations",
     "conditional": "that needs FINEMAP's .cred files",

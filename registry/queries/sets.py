@@ -16,13 +16,10 @@ from registry.arrays import (
 )
 from registry.errors import RegistryError
 from registry.maths.credible_sets import MEMBER_SEPARATOR, Sets, overstated, set_flags
-from registry.model.choices import Names
 from registry.notes import note
 from registry.phrases import option
 from registry.queries.finding_sets import NEEDS, SetRequest, find_sets, supports
-from registry.queries.scope import Scope, flattened
 from registry.store.database import Database
-from registry.thresholds import DEFAULT_LEVEL
 
 BASES = {
     "single": "single-causal PIPs",
@@ -36,27 +33,6 @@ _SUMMARY = (
     *("signal", "target", "level", "size", "coverage", "reached", "expected_causal", "p_any"),
     *("minimal", "lead", "span_bp", "ties_left_out", "purity", "causal_count"),
 )
-
-
-def sets(
-    scope: Scope,
-    *analyses: Names,
-    level: float = DEFAULT_LEVEL,
-    target: str | None = None,
-    members: bool = False,
-    include_ties: bool = False,
-    all_signals: bool = False,
-    count: int | None = None,
-) -> pa.Table:
-    """Credible sets of the named analyses, or of all. With `members`, a row per member.
-
-    `coverage` is the probability that was reached of the event that `target` names.
-    `expected_causal` is the members' PIP sum, and is not a coverage.
-    """
-    request = SetRequest(level, target, include_ties, all_signals, count)
-    results = scope.results(scope.versions(*analyses))
-    check_support(scope.database, results, target, refuse=bool(flattened(analyses)))
-    return set_rows(scope.database, results, request, members)
 
 
 def set_rows(database: Database, results: pa.Table, request: SetRequest, members: bool) -> pa.Table:
