@@ -18,7 +18,10 @@ COMPARED_DIGITS = 9
 MIN_PURITY = 0.5
 MIN_SIMILARITY = 0.1
 STRONG_SIMILARITY = 0.3
-MIN_SHARED_MASS = 0.5
+# With less of its own mass than this on another's candidates, a signal was not analysed there.
+MIN_SHARED_FRACTION = 0.5
+# The prior probability that two signals of one locus have the same causal variant.
+PRIOR_SAME = 0.35
 DEFAULT_MIN_PIP = 0.01
 # coloc's priors per variant: causal for one signal only, and for both.
 COLOC_P_ONE = 1e-4

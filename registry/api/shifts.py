@@ -3,7 +3,7 @@
 import pandas as pd
 
 from registry.api.frames import Methods, frame
-from registry.model.choices import File, Names
+from registry.model.choices import File, Names, PipKind
 from registry.services.answers import Selection
 from registry.services.shifts import shifts
 from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
@@ -15,8 +15,9 @@ class ShiftsMethods(Methods):
         a: str,
         b: str,
         *,
-        variant: str | None = None,
+        variant: Names | None = None,
         min_pip: float = DEFAULT_MIN_PIP,
+        pip: PipKind | None = None,
         per_signal: bool = False,
         shared_candidates: bool = False,
         level: float = DEFAULT_LEVEL,
@@ -28,21 +29,28 @@ class ShiftsMethods(Methods):
         method: Names | None = None,
         genes: File | None = None,
     ) -> pd.DataFrame:
-        """How each variant's PIP and odds move from `a` to `b`: by locus, the largest shift first.
+        """Show how each variant's PIP and odds move from `a` to `b`.
 
-        Odds are q / (1 - q): 0 at 0 and infinite at 1. `odds_ratio` is odds_b / odds_a, and is
-        empty where both are 0 or both infinite. A variant that one side lacks has no PIP there, not
-        PIP 0.
+        Odds are q / (1 - q): 0 at 0 and infinite at 1. A variant that one side lacks has no PIP
+        there, which is not a PIP of 0.
 
         Args:
             a: An analysis: NAME, or NAME@2 for an earlier version.
-            b: An analysis: NAME, or NAME@2 for an earlier version.
-            variant: Only this variant, whatever its PIP.
-            min_pip: Leave out variants under this.
-            per_signal: Compare matched signals' probabilities.
+            b: The analysis to compare it with.
+            variant: Only these variants, whatever their PIPs.
+            min_pip: Leave out variants whose PIP is below this on both sides.
+            pip: Which PIPs to compare. See `Registry`.
+            per_signal: Compare the probabilities within matched signals, in place of PIPs.
             shared_candidates: Condition on the variants that both analysed.
-            level: The probability that a set must reach.
+            level: The level of the sets that `in_set_a` and `in_set_b` refer to.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            A row for each variant, by locus and with the largest shift first: `locus`, `trait`,
+            `variant`, `rsid`, `quantity`, `pip_shift`, `odds_ratio` (b over a; empty where both
+            odds are 0 or both infinite), `prior_odds_ratio`, `inclusion_bf_ratio` and `differs`.
+            With `_a` and `_b`: `analysis`, `pip`, `pip_kind`, `odds`, `in_set`, `status`, and with
+            `per_signal` also `signal`.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(
@@ -52,6 +60,7 @@ class ShiftsMethods(Methods):
                 b,
                 variant=variant,
                 min_pip=min_pip,
+                pip=pip,
                 per_signal=per_signal,
                 shared_candidates=shared_candidates,
                 level=level,

@@ -1,4 +1,5 @@
-"""coloc's five hypotheses for two signals (Giambartolomei et al. 2014; Wallace 2021)."""
+"""Whether two signals have one causal variant: `p_same`, and coloc's five hypotheses
+(Giambartolomei et al. 2014; Wallace 2021)."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ import numpy as np
 
 from registry.arrays import Floats
 from registry.errors import RegistryError
+from registry.phrases import option
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,8 @@ class ColocPriors:
         for name, value in vars(self).items():
             if not 0 < value < 1:
                 raise RegistryError(
-                    f"--{name} is {value:g}; give a probability per variant, above 0 and below 1."
+                    f"{option(name)} is {value:g}; give a probability per variant, "
+                    "above 0 and below 1."
                 )
 
 
@@ -50,3 +53,22 @@ def hypotheses(log_a: Floats, log_b: Floats, log_both: Floats, priors: ColocPrio
     weights = np.exp(logs - logs.max(axis=0))
     found[:, known] = weights / weights.sum(axis=0)
     return found
+
+
+def p_same(
+    agreement: Floats, candidates_a: Floats, candidates_b: Floats, shared: Floats, prior: float
+) -> Floats:
+    """The probability that two signals have the same causal variant, given that both are real.
+
+    `agreement` is the sum of a x b over the `shared` candidates, where each signal sums to 1.
+    NaN gives NaN.
+    """
+    if not 0 < prior < 1:
+        raise RegistryError(
+            f"{option('prior_same')} is {prior:g}; give a probability above 0 and below 1."
+        )
+    agreement = np.minimum(agreement, 1)
+    with np.errstate(all="ignore"):
+        same = prior * agreement / shared
+        distinct = (1 - prior) * (1 - agreement) / (candidates_a * candidates_b)
+        return np.asarray(same / (same + distinct))

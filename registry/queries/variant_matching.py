@@ -1,26 +1,27 @@
 """Candidates and signals under the key on which analyses join, in SQL and in memory."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Booleans, Integers, equal_pairs, integers
-from registry.model.identity import BOTH_ORDERS, mixed
+from registry.arrays import Integers, integers, with_columns
+from registry.joins import join, looked_up, suffixed
+from registry.model.identity import BOTH_ORDERS
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.queries.links import variant_links
 from registry.queries.scope import Scope
 from registry.store.database import Database
 from registry.store.expressions import Expression, among, of_results, result_of
-from registry.store.schema import candidate, result, signal, signal_probability
+from registry.store.schema import candidate, result, signal_probability
 
 # A signal's probabilities below this cannot move a sum by 1e-9, even under a square root, and
 # leaving them out keeps products from underflowing, which PostgreSQL treats as an error.
 NEGLIGIBLE = 1e-24
 _MOST_LISTED_KEYS = 20_000
+_Column = TypeVar("_Column", Expression, Integers)
 
 
 @dataclass(frozen=True)
@@ -47,58 +48,49 @@ class Keying:
         query = sa.select(candidate.c.result_id, *columns).where(of_results(candidate, ids))
         return self.keyed(query, candidate, candidate.c.result_id)
 
-    def shares(
-        self, ids: Integers, *columns: Expression, all_signals: bool = False
-    ) -> sa.Select[Any]:
-        """`layer` (a signal id), `key`, `orientation` and these `signal_probability` columns."""
-        rows = signal_probability
-        query = sa.select(rows.c.signal_id.label("layer"), *columns).where(of_results(rows, ids))
-        if not all_signals:
-            kept = sa.select(signal.c.id).where(of_results(signal, ids), signal.c.is_default)
-            query = query.where(rows.c.signal_id.in_(kept))
-        return self.keyed(query, rows, result_of(rows.c.signal_id))
+    def probabilities(self, ids: Integers, signal_ids: Integers, floor: float) -> sa.Select[Any]:
+        """`vector ordinal probability key orientation` of these signals of these results, from
+        `floor` up. `vector` is the signal's id."""
+        rows = signal_probability.c
+        query = sa.select(rows.signal_id.label("vector"), rows.ordinal, rows.probability).where(
+            of_results(signal_probability, ids),
+            among(rows.signal_id, signal_ids[signal_ids % SLOTS_PER_RESULT != PIP_SLOT]),
+            rows.probability >= floor,
+        )
+        return self.keyed(query, signal_probability, result_of(rows.signal_id))
 
-    def layers(
-        self, ids: Integers, floor: float | None = None, all_signals: bool = False
-    ) -> sa.Subquery:
-        """All vectors of probabilities: `layer`, `ordinal`, `probability`, `key`, `orientation`.
+    def pips(self, ids: Integers, floor: float | None = None) -> sa.Select[Any]:
+        """As `probabilities`, for each result's PIPs. Without a `floor`, every candidate is there.
 
-        A result's PIPs are the layer of PIP_SLOT, which is also the signal of a single result.
-        Without a `floor` that layer holds every candidate.
+        Their `vector` is the id that the one signal of a single-causal result has.
         """
-        layer = (candidate.c.result_id * SLOTS_PER_RESULT + PIP_SLOT).label("layer")
-        pips = sa.select(layer, candidate.c.ordinal, candidate.c.pip.label("probability")).where(
+        vector = pip_vector(candidate.c.result_id).label("vector")
+        query = sa.select(vector, candidate.c.ordinal, candidate.c.pip.label("probability")).where(
             of_results(candidate, ids), *([] if floor is None else [candidate.c.pip >= floor])
         )
-        rows = signal_probability.c
-        shares = self.shares(ids, rows.ordinal, rows.probability, all_signals=all_signals)
-        return sa.union_all(
-            self.keyed(pips, candidate, candidate.c.result_id),
-            shares.where(rows.probability >= (NEGLIGIBLE if floor is None else floor)),
-        ).subquery()
+        return self.keyed(query, candidate, candidate.c.result_id)
 
     def same_variant(self, a: sa.FromClause, b: sa.FromClause) -> Expression:
-        """As `matching_rows`."""
         conditions = [a.c.key == b.c.key]
         if self.both_orders:
-            either_order = sa.and_(a.c.orientation < BOTH_ORDERS, b.c.orientation < BOTH_ORDERS)
-            conditions.append(sa.or_(either_order, a.c.orientation % 2 == b.c.orientation % 2))
+            conditions.append(_alleles_match(a.c.orientation, b.c.orientation))
         if self.by_trait:
             conditions.append(a.c.trait == b.c.trait)
         return sa.and_(*conditions)
 
+    def with_keys(self, rows: pa.Table) -> pa.Table:
+        """Rows in memory that have a `variant_key`, with their `key`."""
+        if self.links is None or not len(rows):
+            return with_columns(rows, key=rows["variant_key"])
+        query = sa.select(self.links)
+        if len(rows) <= _MOST_LISTED_KEYS:
+            query = query.where(among(self.links.c.variant_key, integers(rows["variant_key"])))
+        linked = looked_up(rows.select(["variant_key"]), self.database.table(query), "variant_key")
+        return with_columns(rows, key=pc.coalesce(linked["target"], rows["variant_key"]))
+
     def resolved(self, keys: Integers) -> Integers:
         """The `key` of stored variant keys."""
-        if self.links is None or not len(keys):
-            return keys
-        query = sa.select(self.links)
-        if len(keys) <= _MOST_LISTED_KEYS:
-            query = query.where(among(self.links.c.variant_key, keys))
-        links = self.database.table(query)
-        rows, link = equal_pairs(keys, integers(links["variant_key"]))
-        keys = keys.copy()
-        keys[rows] = integers(links["target"])[link]
-        return keys
+        return integers(self.with_keys(pa.table({"variant_key": keys}))["key"])
 
     def keyed(self, query: sa.Select[Any], rows: sa.Table, result_id: Expression) -> sa.Select[Any]:
         """A query of `rows`, with their `key` and `orientation`."""
@@ -114,33 +106,20 @@ class Keying:
         return query.select_from(source)
 
 
-@dataclass(frozen=True)
-class Keys:
-    """Variants in memory, each within a group such as a pair of sets."""
-
-    group: Integers
-    key: Integers
-    orientation: Integers
+def pip_vector(result_id: _Column) -> _Column:
+    return result_id * SLOTS_PER_RESULT + PIP_SLOT
 
 
-def matching_rows(a: Keys, b: Keys) -> tuple[Integers, Integers]:
-    """Pairs of rows that are one variant in one group. A swapped SNV matches, unless one of the
-    results holds both orders."""
-    hashes = (
-        (mixed(one.group.astype(np.uint64)) ^ one.key.view(np.uint64)).view(np.int64)
-        for one in (a, b)
-    )
-    left, right = equal_pairs(*hashes)
-    first, second = a.orientation[left], b.orientation[right]
-    same: Booleans = (a.key[left] == b.key[right]) & (
-        (np.maximum(first, second) < BOTH_ORDERS) | (first % 2 == second % 2)
-    )
-    return left[same], right[same]
+def matching_variants(a: pa.Table, b: pa.Table, *on: str) -> pa.Table:
+    """The pairs of rows that agree in the columns `on` and, by `key` and `orientation`, are one
+    variant. The other columns get the suffix of their side."""
+    keys = (*on, "key")
+    pairs = join(suffixed(a, "a", keep=keys), suffixed(b, "b", keep=keys), *keys)
+    same = _alleles_match(integers(pairs["orientation_a"]), integers(pairs["orientation_b"]))
+    return pairs if same.all() else pairs.filter(same)
 
 
-def find_pairs(wanted: tuple[Integers, Integers], known: tuple[Integers, Integers]) -> Integers:
-    """The row of `known` that holds each wanted pair of numbers; -1 if none does."""
-    left, right = matching_rows(*(Keys(a, b, np.zeros_like(a)) for a, b in (wanted, known)))
-    rows = np.full(len(wanted[0]), -1)
-    rows[left] = right
-    return rows
+def _alleles_match(a: _Column, b: _Column) -> Any:
+    """By orientations, in SQL or in memory. An SNV matches with its alleles swapped, unless one
+    of the two results holds it in both orders."""
+    return ((a < BOTH_ORDERS) & (b < BOTH_ORDERS)) | (a % 2 == b % 2)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from registry import Registry
 from registry.errors import RegistryError
-from registry.queries.surveys import set_pool
+from registry.queries.surveys import stored_sets
 from tests.helpers import pip_table, records, signal_table, store
 
 PAIR = ("analysis_a", "analysis_b")
@@ -64,7 +64,7 @@ def double_loop(analyses, level):
 @settings(max_examples=5)
 @given(st.lists(an_analysis, min_size=2, max_size=3))
 def test_overlaps_equal_a_double_loop(locations, engine, monkeypatch, drawn):
-    monkeypatch.setattr(set_pool, "_ROWS_PER_PORTION", 4)
+    monkeypatch.setattr(stored_sets, "_VARIANTS_AT_ONCE", 4)
     registry, analyses = Registry(locations.empty(engine)), dict(zip("pqr", drawn, strict=False))
     tables = [
         signal_table(

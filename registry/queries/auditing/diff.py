@@ -1,29 +1,26 @@
 """`diff`."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import (
-    Booleans,
-    Integers,
-    factorise,
-    follow,
-    groups_of,
-    integers,
-    listed,
-    offsets_of,
-    take_known,
+from registry.arrays import booleans, factorise, first_where, floats, with_columns
+from registry.joins import (
+    aggregated,
+    join,
+    lists_per,
+    looked_up,
+    numbered,
+    ordered,
+    stacked,
+    suffixed,
 )
-from registry.maths.credible_sets import Sets
 from registry.maths.matching import one_to_one
 from registry.queries.auditing.history import label_changes
 from registry.queries.finding_sets import SetRequest, find_sets
 from registry.queries.scope import Scope
-from registry.queries.variant_matching import Keys, matching_rows
+from registry.queries.variant_matching import matching_variants
 from registry.store.database import Database
 from registry.store.versions import Version
 
@@ -38,31 +35,6 @@ _ANALYSES = pa.schema(
 )
 
 
-@dataclass(frozen=True)
-class _Side:
-    """The default sets of the results that only one of the two releases holds."""
-
-    results: pa.Table
-    found: Sets
-    result_row: Integers  # of each set
-    set_row: Integers  # of each member
-    keys: Keys
-
-    @classmethod
-    def of(cls, database: Database, results: pa.Table, places: Integers) -> "_Side":
-        found = find_sets(database, results, SetRequest())
-        result_row = integers(pc.index_in(found.sets["result_id"], results["id"].combine_chunks()))
-        set_row = groups_of(found.offsets)
-        variants = (integers(found.members[name]) for name in ("variant_key", "orientation"))
-        return cls(
-            results, found, result_row, set_row, Keys(places[result_row[set_row]], *variants)
-        )
-
-    def members(self, chosen: Booleans) -> pa.Array:
-        offsets = offsets_of(self.set_row[chosen], len(self.found.sets))
-        return listed(self.found.members["variant"].filter(chosen), offsets)
-
-
 def changes_between(database: Database, a: str, b: str | None) -> pa.Table:
     """`a` and `b` name releases. None stands for the current versions."""
     old, new = ({one.analysis: one for one in Scope(database, r).versions()} for r in (a, b))
@@ -71,13 +43,14 @@ def changes_between(database: Database, a: str, b: str | None) -> pa.Table:
         Scope(database).all_results([versions[name] for name in changed]) for versions in (old, new)
     )
     before, after = (
-        own.filter(~np.isin(integers(own["id"]), integers(other["id"])))
-        for own, other in ((before, after), (after, before))
+        join(before, after, "id", how="left anti"),
+        join(after, before, "id", how="left anti"),
     )
-    both = pa.concat_tables([before, after])
-    places, first = factorise(*(both[name] for name in _PLACE))
-    places_a, places_b = places[: len(before)], places[len(before) :]
-    loci = _locus_changes(both["analysis"].take(first), places_a, places_b)
+    # A place is a locus and trait of one analysis.
+    both = pa.concat_tables([ordered(before, "id"), ordered(after, "id")])
+    both = with_columns(both, place=factorise(*(both[name] for name in _PLACE))[0])
+    before, after = both.slice(0, len(before)), both.slice(len(before))
+    loci = _locus_changes(before, after)
     rows = [
         {
             "analysis": name,
@@ -91,24 +64,21 @@ def changes_between(database: Database, a: str, b: str | None) -> pa.Table:
         for name in [*changed, *(old.keys() ^ new.keys())]
     ]
     heads = pa.Table.from_pylist(rows, _ANALYSES)
-    sets = _moved_sets(_Side.of(database, before, places_a), _Side.of(database, after, places_b))
-    owner = heads.take(pc.index_in(sets["analysis"], heads["analysis"].combine_chunks()))
-    for name in ("version_a", "version_b"):
-        sets = sets.append_column(name, owner[name])
-    table = pa.concat_tables([heads, sets.sort_by("locus")], promote_options="permissive")
-    return table.sort_by("analysis")
+    sets = _moved_sets(database, before, after)
+    sets = looked_up(sets, heads.select(["analysis", "version_a", "version_b"]), "analysis")
+    return stacked([heads, sets.sort_by("locus")]).sort_by("analysis")
 
 
-def _locus_changes(analyses: pa.Array, a: Integers, b: Integers) -> dict[str, Counter[str]]:
+def _locus_changes(before: pa.Table, after: pa.Table) -> dict[str, Counter[str]]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     kinds = {
-        "added": np.setdiff1d(b, a),
-        "removed": np.setdiff1d(a, b),
-        "replaced": np.intersect1d(a, b),
+        "added": join(after, before, "place", how="left anti"),
+        "removed": join(before, after, "place", how="left anti"),
+        "replaced": join(before, after, "place", how="left semi"),
     }
-    for kind, places in kinds.items():
-        for row in analyses.take(places).value_counts().to_pylist():
-            counts[row["values"]][kind] = row["counts"]
+    for kind, results in kinds.items():
+        for row in aggregated(results, ["analysis"], loci=("place", "count_distinct")).to_pylist():
+            counts[row["analysis"]][kind] = row["loci"]
     return counts
 
 
@@ -117,33 +87,44 @@ def _differs(a: Version, b: Version, loci: Counter[str]) -> str:
     return "; ".join([*label_changes(a, b), *counts]) or "only the version"
 
 
-def _moved_sets(a: _Side, b: _Side) -> pa.Table:
+def _sets_of(database: Database, results: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The default sets that have members, and these."""
+    found = find_sets(database, results, SetRequest())
+    sets = found.sets.filter(pc.field("size") > 0).select(["id", "result_id", *_SET_COLUMNS])
+    places = results.select(["id", "place", "analysis", "locus", "trait"])
+    sets = sets.rename_columns({"id": "set"})
+    sets = looked_up(sets, places.rename_columns({"id": "result_id"}), "result_id")
+    members = found.members.select(["set_id", "rank", "variant", "variant_key", "orientation"])
+    members = members.rename_columns({"set_id": "set", "variant_key": "key"})
+    return sets, looked_up(members, sets.select(["set", "place"]), "set")
+
+
+def _moved_sets(database: Database, before: pa.Table, after: pa.Table) -> pa.Table:
     """Signal numbers mean nothing across versions, so a locus's sets pair by shared members."""
-    sizes_a, sizes_b = np.diff(a.found.offsets), np.diff(b.found.offsets)
-    left, right = matching_rows(a.keys, b.keys)
-    links, link, shared = np.unique(
-        a.set_row[left] << 32 | b.set_row[right], return_inverse=True, return_counts=True
-    )
-    rows_a, rows_b = links >> 32, links & 0xFFFFFFFF
-    jaccard = shared / (sizes_a[rows_a] + sizes_b[rows_b] - shared)
-    paired = one_to_one(rows_a, rows_b, jaccard)
-    moved = paired & (jaccard < 1)
-    gone = np.setdiff1d(np.flatnonzero(sizes_a), rows_a[paired])
-    come = np.setdiff1d(np.flatnonzero(sizes_b), rows_b[paired])
-    rows_a = np.concatenate([rows_a[moved], gone, np.full(len(come), -1)])
-    rows_b = np.concatenate([rows_b[moved], np.full(len(gone), -1), come])
-    results = np.where(
-        rows_a >= 0, follow(a.result_row, rows_a), len(a.results) + follow(b.result_row, rows_b)
-    )
-    place = pa.concat_tables([a.results, b.results]).take(results)
-    change = np.select([rows_a < 0, rows_b < 0], ["set_added", "set_removed"], "set_moved")
-    columns = {name: place[name] for name in ("analysis", "locus", "trait")}
-    columns["change"] = pa.array(change, pa.string())
-    sides = (("a", a, rows_a, left), ("b", b, rows_b, right))
-    for name in _SET_COLUMNS:
-        for suffix, side, rows, _ in sides:
-            columns[f"{name}_{suffix}"] = take_known(side.found.sets[name], rows)
-    for suffix, side, rows, matched in sides:
-        alone = ~np.isin(np.arange(len(side.set_row)), matched[paired[link]])
-        columns[f"only_{suffix}"] = take_known(side.members(alone), rows)
+    (sets_a, members_a), (sets_b, members_b) = _sets_of(database, before), _sets_of(database, after)
+    sets_a, sets_b = suffixed(sets_a, "a"), suffixed(sets_b, "b")
+    shared = matching_variants(members_a, members_b, "place")
+    links = ordered(aggregated(shared, ["set_a", "set_b"], n=("key", "count")), "set_a", "set_b")
+    links = looked_up(looked_up(links, sets_a, "set_a"), sets_b, "set_b")
+    count = floats(links["n"])
+    jaccard = count / (floats(links["size_a"]) + floats(links["size_b"]) - count)
+    paired = one_to_one(factorise(links["set_a"])[0], factorise(links["set_b"])[0], jaccard)
+    pairs = links.filter(paired)
+    gone = sets_a.filter(~pc.field("set_a").isin(pairs["set_a"]))
+    come = sets_b.filter(~pc.field("set_b").isin(pairs["set_b"]))
+    rows = numbered(stacked([links.filter(paired & (jaccard < 1)), gone, come]), "row")
+
+    kept = join(shared, pairs, "set_a", "set_b", how="left semi")
+    in_a, in_b = booleans(rows["set_a"].is_valid()), booleans(rows["set_b"].is_valid())
+    columns = {
+        n: pc.coalesce(rows[f"{n}_a"], rows[f"{n}_b"]) for n in ("analysis", "locus", "trait")
+    }
+    columns["change"] = first_where({"set_added": ~in_a, "set_removed": ~in_b, "set_moved": in_a})
+    columns |= {f"{name}_{side}": rows[f"{name}_{side}"] for name in _SET_COLUMNS for side in "ab"}
+    for side, members, present in (("a", members_a, in_a), ("b", members_b, in_b)):
+        set_, rank = f"set_{side}", f"rank_{side}"
+        alone = join(suffixed(members, side), kept, set_, rank, how="left anti")
+        alone = ordered(join(alone, rows.select(["row", set_]), set_), "row", rank)
+        lists = lists_per(alone, "row", len(rows), f"variant_{side}")
+        columns[f"only_{side}"] = pc.if_else(present, lists, None)
     return pa.table(columns)

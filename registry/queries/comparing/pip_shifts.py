@@ -1,155 +1,136 @@
-"""Lining up the PIPs of two analyses, each variant once."""
+"""Lining up the PIPs of two analyses, each variant once.
+
+Only variants that reach the floor on one side are fetched, so the cost follows the answer.
+"""
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import (
-    Floats,
-    Integers,
-    at,
-    best_rows,
-    distinct_numbers,
-    equal_pairs,
-    factorise,
-    floats,
-    follow,
-    integers,
-    is_among,
+from registry.arrays import booleans, floats, integers, with_columns
+from registry.joins import (
+    aggregated,
+    first_per,
+    join,
+    looked_up,
+    numbered,
+    stacked,
+    suffixed,
+    swapped,
 )
 from registry.model.identity import exact_order
-from registry.queries.comparing.pairing import Pair, Side
-from registry.queries.comparing.shift_rows import (
-    Shifted,
-    fetch_ranked_variants,
-    fetch_variants,
-    keys_of,
-    usable_members,
-)
+from registry.queries.comparing.mismatches import note_unlike_builds, nothing_in_common
+from registry.queries.comparing.pairing import Pair
+from registry.queries.comparing.variant_values import KeyTest, listed_variants
 from registry.queries.finding_sets import SetRequest, find_sets
-from registry.queries.variant_matching import Keys, matching_rows
+from registry.queries.pip_choice import PipChoice
+from registry.queries.variant_matching import matching_variants
 from registry.store.expressions import default_members, of_results
-from registry.store.schema import candidate, set_member, stored_set
-from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
+from registry.store.schema import set_member, stored_set
+
+field = pc.field
 
 
-def pip_shifts(
-    pair: Pair, request: SetRequest, floor: float, keys: Integers | None
-) -> tuple[Shifted, Shifted]:
-    sides = (pair.a, pair.b)
-    variants = _reaching_variants(pair, floor, keys)
-    results = [
-        side.rows(integers(rows["result_id"])) for side, rows in zip(sides, variants, strict=True)
-    ]
-    traits = pair.trait_groups()
-    found = [keys_of(variants[i], traits[i][results[i]]) for i in (0, 1)]
-    left, right = matching_rows(*found)
-    met_a, met_b, shared = _meetings(pair, results[0][left], results[1][right])
+def pip_shifts(pair: Pair, request: SetRequest, pips: PipChoice, chosen: KeyTest) -> pa.Table:
+    """`key`, and for each side the columns of `listed_variants`, `value` and `in_set`.
+
+    Where a side lacks the variant, it has only a `result`: the one that would have held it.
+    """
+    a, b = (_variants(own, request, pips, chosen) for own in (pair, pair.swapped))
+    matches = matching_variants(a, b, *pair.match_on)
+    meetings = _meetings(pair, matches, a)
+    only_a = _unmatched(pair, a, matches, meetings)
+    only_b = swapped(_unmatched(pair.swapped, b, swapped(matches), swapped(meetings)))
 
     # Where windows overlap, a variant is given once, by the results that share most variants.
-    copies = [_copies(sides[i], found[i], results[i]) for i in (0, 1)]
-    same = copies[0][left] << 32 | copies[1][right]
-    groups, same = np.unique(same, return_inverse=True)
-    weight = shared[
-        np.searchsorted(met_a << 32 | met_b, results[0][left] << 32 | results[1][right])
-    ]
-    best = best_rows(same, len(groups), weight)
-    rows = [[left[best]], [right[best]]]
-    owners = [[results[0][left[best]]], [results[1][right[best]]]]
-    for own, other, matched, met in ((0, 1, left, (met_a, met_b)), (1, 0, right, (met_b, met_a))):
-        alone = np.flatnonzero(~np.isin(copies[own], copies[own][matched], kind="table"))
-        partner, weight = _partners(
-            sides[other], *met, shared, results[own][alone], floats(variants[own]["pos"])[alone]
-        )
-        groups, same = np.unique(copies[own][alone], return_inverse=True)
-        best = best_rows(same, len(groups), weight)
-        rows[own].append(alone[best])
-        rows[other].append(np.full(len(best), -1))
-        owners[own].append(results[own][alone[best]])
-        owners[other].append(partner[best])
-
-    def shifted(i: int) -> Shifted:
-        row = np.concatenate(rows[i])
-        places = results[i] << 32 | integers(variants[i]["ordinal"])
-        in_set = np.append(is_among(places, _member_places(pair, sides[i], request)), False)[row]
-        value = at(floats(variants[i]["pip"]), row)
-        return Shifted(
-            sides[i], variants[i], row, np.concatenate(owners[i]), value, in_set, np.zeros_like(row)
-        )
-
-    return shifted(0), shifted(1)
+    if _has_copies(a) or _has_copies(b):
+        matches = looked_up(matches, meetings, "result_a", "result_b")
+        order = ("-candidates_shared", "result_a", "ordinal_a", "result_b", "ordinal_b")
+        matches = first_per(matches, ["copy_a", "copy_b"], *order)
+    rows = stacked([matches, only_a, only_b])
+    return with_columns(rows, value_a=rows["pip_a"], value_b=rows["pip_b"])
 
 
-def _reaching_variants(pair: Pair, floor: float, keys: Integers | None) -> list[pa.Table]:
-    sides = (pair.a, pair.b)
-    if keys is None and floor >= DEFAULT_MIN_PIP and (found := fetch_ranked_variants(pair, floor)):
-        return found
-    high = (pair.keying.candidates(side.ids).where(candidate.c.pip >= floor) for side in sides)
-    return fetch_variants(pair, [rows.subquery() for rows in high], floor, keys)
+def _variants(pair: Pair, request: SetRequest, pips: PipChoice, chosen: KeyTest) -> pa.Table:
+    """`listed_variants` of side a, with `in_set`, and a number `copy` that is the same for the
+    rows that are one variant in overlapping windows of one trait."""
+    rows = listed_variants(pair, chosen, pips.pip())
+    members = _members(pair, request)
+    members = with_columns(members, in_set=pa.repeat(True, len(members)))
+    rows = numbered(looked_up(rows, members, "result", "ordinal"), "copy")
+    if len(rows["key"].unique()) == len(rows):
+        return rows
+    traits = pa.table({"result": pair.a.ids, "trait": pair.a.results["trait"].fill_null("")})
+    variants = looked_up(rows.select(["result", "key", "copy"]), traits, "result")
+    variants = with_columns(variants, alleles=exact_order(integers(rows["orientation"])))
+    same = ("trait", "key", "alleles")
+    copies = looked_up(variants, aggregated(variants, same, copy=("copy", "min")), *same)
+    return with_columns(rows, copy=copies["copy"])
 
 
-def _copies(side: Side, keys: Keys, results: Integers) -> Integers:
-    """A number shared by the rows that are one variant in overlapping windows of one trait."""
-    if len(distinct_numbers(keys.key)) == len(keys.key):
-        return np.arange(len(keys.key))
-    trait = factorise(side.results["trait"])[0][results]
-    exact = exact_order(keys.orientation)
-    return factorise(pa.array(keys.key), pa.array(trait << 2 | exact))[0]
+def _has_copies(variants: pa.Table) -> bool:
+    return bool((integers(variants["copy"]) != np.arange(len(variants))).any())
 
 
-def _meetings(
-    pair: Pair, seen_a: Integers, seen_b: Integers
-) -> tuple[Integers, Integers, Integers]:
-    """The pairs of results that share variants, in order, and a weight to choose among them.
-
-    Two results seen to meet only each other need no count, which spares the usual case a join of
-    all their candidates. The others get the exact number of shared variants.
-    """
-    seen = distinct_numbers(seen_a << 32 | seen_b)
-    a, b = seen >> 32, seen & 0xFFFFFFFF
-    partners_a, partners_b = (
-        np.bincount(rows, minlength=len(side.ids)) for rows, side in ((a, pair.a), (b, pair.b))
+def _members(pair: Pair, request: SetRequest) -> pa.Table:
+    """`result ordinal` of the members of a's usable sets."""
+    if request == SetRequest():
+        stored = sa.select(stored_set.c.result_id.label("result"), set_member.c.ordinal)
+        ours = (of_results(table, pair.a.ids) for table in (stored_set, set_member))
+        return pair.database.table(stored.select_from(default_members()).where(*ours))
+    found = find_sets(pair.database, pair.a.results, request)
+    usable = found.sets.filter(found.sets["usable"])
+    usable = pa.table({"set_id": usable["id"], "result": usable["result_id"]})
+    return join(found.members.select(["set_id", "ordinal"]), usable, "set_id").drop_columns(
+        "set_id"
     )
-    sure = (partners_a[a] == 1) & (partners_b[b] == 1)
-    open_a, open_b = np.delete(pair.a.ids, a[sure]), np.delete(pair.b.ids, b[sure])
-    found = [(a[sure], b[sure], np.ones(sure.sum(), np.int64))]
-    found += [
-        pair.shared_counts(*ids)
-        for ids in ((open_a, pair.b.ids), (pair.a.ids[a[sure]], open_b))
-        if len(ids[0]) and len(ids[1])
+
+
+def _meetings(pair: Pair, matches: pa.Table, a: pa.Table) -> pa.Table:
+    """As `Pair.meetings`, but two results that are seen to meet only each other, and to do so
+    well, get no count. That spares the usual case a join of all the candidates."""
+    seen = aggregated(matches, ["result_a", "result_b"], matched=("key", "count"))
+    for side in ("result_a", "result_b"):
+        partners = aggregated(seen, [side], **{f"partners_of_{side}": ("matched", "count")})
+        seen = looked_up(seen, partners, side)
+    fetched = aggregated(suffixed(a, "a", "result", "key"), ["result_a"], n=("key_a", "count"))
+    sure = looked_up(seen, fetched, "result_a").filter(
+        (field("partners_of_result_a") == 1)
+        & (field("partners_of_result_b") == 1)
+        & (field("matched") * 4 > field("n"))
+    )
+    sure_a, sure_b = integers(sure["result_a"]), integers(sure["result_b"])
+    open_a, open_b = np.setdiff1d(pair.a.ids, sure_a), np.setdiff1d(pair.b.ids, sure_b)
+    uncounted = with_columns(
+        sure.select(["result_a", "result_b"]), candidates_shared=pa.nulls(len(sure), pa.int64())
+    )
+    counted = [
+        pair.meetings(ids_a, ids_b)
+        for ids_a, ids_b in ((open_a, pair.b.ids), (sure_a, open_b))
+        if len(ids_a) and len(ids_b)
     ]
-    met_a, met_b, shared = map(np.concatenate, zip(*found, strict=True))
-    if not len(shared) and not pair.narrowed:
-        raise pair.nothing_in_common()
-    order = np.lexsort((met_b, met_a))
-    return met_a[order], met_b[order], shared[order]
+    meetings = stacked([uncounted, *counted])
+    if not len(meetings) and not pair.narrowed:
+        raise nothing_in_common(pair)
+    note_unlike_builds(pair, meetings)
+    return meetings
 
 
-def _partners(
-    other: Side,
-    met_own: Integers,
-    met_other: Integers,
-    shared: Integers,
-    results: Integers,
-    pos: Floats,
-) -> tuple[Integers, Integers]:
-    """For variants that `other` lacks: its result that spans them, else that sharing most."""
-    asked, met = equal_pairs(results, met_own)
-    start, end = (floats(other.results[name])[met_other[met]] for name in ("start_pos", "end_pos"))
-    spans = (start <= pos[asked]) & (pos[asked] <= end)
-    best = follow(met, best_rows(asked, len(results), spans.astype(np.int64), shared[met]))
-    return follow(met_other, best), follow(shared, best)
-
-
-def _member_places(pair: Pair, side: Side, request: SetRequest) -> Integers:
-    if request.level == DEFAULT_LEVEL:
-        query = sa.select(stored_set.c.result_id, set_member.c.ordinal).select_from(
-            default_members()
-        )
-        rows = pair.database.table(
-            query.where(of_results(stored_set, side.ids), of_results(set_member, side.ids))
-        )
-        return side.rows(integers(rows["result_id"])) << 32 | integers(rows["ordinal"])
-    found = find_sets(pair.database, side.results, request)
-    set_row, ordinal = usable_members(found)
-    return side.rows(integers(found.sets["result_id"]))[set_row] << 32 | ordinal
+def _unmatched(pair: Pair, a: pa.Table, matches: pa.Table, meetings: pa.Table) -> pa.Table:
+    """The variants of a that b lacks, each once. Its `result_b` is the one that spans the variant,
+    else the one that shares most variants with `result_a`."""
+    alone = a.filter(pc.invert(pc.is_in(a["copy"], matches["copy_a"])))
+    alone = suffixed(alone, "a", keep=["key"])
+    windows = looked_up(meetings, pair.b.described("b", "start_pos", "end_pos"), "result_b")
+    rows = join(alone, windows, "result_a", how="left outer")
+    pos = floats(rows["pos_a"])
+    rows = with_columns(
+        rows,
+        spans=(floats(rows["start_pos_b"]) <= pos) & (pos <= floats(rows["end_pos_b"])),
+        # A pair that was not counted shares at least one.
+        weight=integers(rows["candidates_shared"], 1) * booleans(rows["result_b"].is_valid()),
+    )
+    rows = first_per(rows, ["result_a", "ordinal_a"], "-spans", "-weight", "result_b")
+    rows = first_per(rows, ["copy_a"], "-weight", "result_a", "ordinal_a")
+    return rows.select([*alone.column_names, "result_b"])

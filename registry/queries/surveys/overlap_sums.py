@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Integers, booleans, column, integers, is_among, with_columns
-from registry.queries.surveys.set_pool import SetPool
-from registry.queries.variant_matching import NEGLIGIBLE
+from registry.arrays import Integers, column, integers, is_among, with_columns
+from registry.queries.comparing.shared_sums import pair_sums, with_roots
+from registry.queries.surveys.stored_sets import StoredSets
 from registry.store.expressions import Expression, among, real, result_of
 from registry.store.schema import candidate, signal
 
@@ -20,88 +20,92 @@ _LOG_RANGE = 300.0
 _LEAST_SUM = float(np.exp(50 - _LOG_RANGE))
 
 
-def overlapping_pairs(pool: SetPool, seeds: SetPool | None) -> pa.Table:
+def overlapping_pairs(sets: StoredSets, seeds: StoredSets | None) -> pa.Table:
     """`set_a set_b n_shared`, each pair once, with `set_a` among the `seeds` if these are given.
 
-    For two signals, also sums over all the variants that both list: `similarity clpp mass_a
-    mass_b`, and the arguments of `hypotheses` if any Bayes factors are proper.
+    For two signals, also sums over all the variants that both list: `similarity clpp shared_mass_a
+    shared_mass_b candidates_shared`, and the arguments of `hypotheses` where there are any.
     """
-    whole = pool.wholly_ranked
-    members = _multipliable(pool.members(all_ranked=bool(len(whole))))
-    # As a CTE it is read once for both sides.
-    b = members.subquery() if seeds else members.cte()
-    a = _multipliable(seeds.members(all_ranked=bool(len(whole)))).subquery() if seeds else b.alias()
-    once = a.c.set_id < b.c.set_id
-    if seeds:
-        once = sa.or_(once, ~among(result_of(b.c.set_id), integers(seeds.results["id"])))
-    shared = sa.func.count(sa.case((sa.and_(a.c.inside, b.c.inside), 1)))
-    # Where both signals are wholly ranked, this join gives their sums, and spares a second.
-    early = _sums(a, b) if len(whole) else {}
-    pairs = (
-        sa.select(a.c.set_id.label("set_a"), b.c.set_id.label("set_b"), shared.label("n_shared"))
-        .add_columns(*(real(value).label(f"ranked_{name}") for name, value in early.items()))
-        .join_from(a, b, sa.and_(pool.keying.same_variant(a, b), once))
-        .group_by(a.c.set_id, b.c.set_id)
-        .having(shared > 0, result_of(a.c.set_id) != result_of(b.c.set_id))
-        .cte("pairs")
-    )
-    signals = integers(pool.sets["id"].filter(pool.sets["listed"].is_valid()))
-    parts = []
+    pairs = _sharing_members(sets, seeds)
+    whole, parts = sets.wholly_ranked, []
+    signals = integers(sets.sets["set"].filter(sets.sets["signal_listed"].is_valid()))
     if len(rest := signals[~is_among(signals, whole)]):
         lacking = sa.or_(among(pairs.c.set_a, rest), among(pairs.c.set_b, rest))
-        parts.append(_signal_sums(pool, pairs).where(lacking if len(whole) else sa.true()))
-    if len(partial := _partial_signals(pool)):
-        parts += [_mass_on_candidates(pool, pairs, side, partial) for side in "ab"]
+        parts.append(_signal_sums(sets, pairs).where(lacking if len(whole) else sa.true()))
+    if len(sets.partial_sets):
+        parts.append(_mass_on_candidates(sets, pairs, pairs.c.set_a, pairs.c.set_b, "a"))
+        parts.append(_mass_on_candidates(sets, pairs, pairs.c.set_b, pairs.c.set_a, "b"))
+    if len(partial := np.intersect1d(sets.partial_sets, signals)):
+        parts.append(_candidates_shared(sets, pairs, partial))
     query = sa.select(pairs)
     for part in map(sa.Select.subquery, parts):
         same = sa.and_(part.c.set_a == pairs.c.set_a, part.c.set_b == pairs.c.set_b)
         query = query.add_columns(*list(part.c)[2:]).outerjoin_from(pairs, part, same)
-    found = pool.keying.database.table(query)
-    both = is_among(integers(found["set_a"]), whole) & is_among(integers(found["set_b"]), whole)
-    sums = {
-        name: pc.if_else(both, column(found, f"ranked_{name}"), column(found, name))
-        for name in _sums(a, b)
-    }
-    return with_columns(found.drop_columns([f"ranked_{name}" for name in early]), **sums)
+    found = sets.keying.database.table(query)
+
+    def first_of(*names: str) -> pa.ChunkedArray:
+        return pc.coalesce(*(column(found, name).cast(pa.float64()) for name in names))
+
+    ranked = is_among(integers(found["set_a"]), whole) & is_among(integers(found["set_b"]), whole)
+    logs = [name for name in found.column_names if name.startswith("log_")]
+    return with_columns(
+        found.select(["set_a", "set_b", "n_shared", *logs]),
+        **{
+            name: pc.if_else(ranked, column(found, f"ranked_{name}"), column(found, name))
+            for name in ("similarity", "clpp")
+        },
+        shared_mass_a=first_of("mass_on_candidates_a", "mass_a"),
+        shared_mass_b=first_of("mass_on_candidates_b", "mass_b"),
+        candidates_shared=first_of("candidates_shared", "variants"),
+    )
 
 
-def _multipliable(rows: sa.Subquery) -> sa.Select[Any]:
-    """With 0 for a negligible probability. That is quicker to test before a join than after."""
-    given = rows.c.probability
-    floored = real(sa.case((given >= NEGLIGIBLE, given), else_=0)).label("probability")
-    return sa.select(*(floored if own is given else own for own in rows.c))
+def _sharing_members(sets: StoredSets, seeds: StoredSets | None) -> sa.CTE:
+    """Where both signals are wholly ranked, this join also gives their sums and spares a second."""
+    with_sums = bool(len(sets.wholly_ranked))
+    members = with_roots(sets.members(all_ranked=with_sums))
+    # As a CTE it is read once for both sides.
+    b = members.subquery() if seeds else members.cte()
+    a = with_roots(seeds.members(all_ranked=with_sums)).subquery() if seeds else b.alias()
+    once = a.c.set_id < b.c.set_id
+    if seeds:
+        once = sa.or_(once, ~among(result_of(b.c.set_id), seeds.ids))
+    shared = sa.func.count(sa.case((sa.and_(a.c.inside, b.c.inside), 1)))
+    sums = [pair_sums(a, b)[n].label(f"ranked_{n}") for n in ("similarity", "clpp") if with_sums]
+    return (
+        sa.select(a.c.set_id.label("set_a"), b.c.set_id.label("set_b"), shared.label("n_shared"))
+        .add_columns(*sums)
+        .join_from(a, b, sa.and_(sets.keying.same_variant(a, b), once))
+        .group_by(a.c.set_id, b.c.set_id)
+        .having(shared > 0, result_of(a.c.set_id) != result_of(b.c.set_id))
+        .cte("pairs")
+    )
 
 
-def _sums(a: sa.FromClause, b: sa.FromClause) -> dict[str, Expression]:
-    product = a.c.probability * b.c.probability
-    return {"similarity": sa.func.sum(sa.func.sqrt(product)), "clpp": sa.func.sum(product)}
-
-
-def _signal_sums(pool: SetPool, pairs: sa.CTE) -> sa.Select[Any]:
-    with_bayes_factors = bool(pc.any(pool.sets["proper_bf"]).as_py())
-    sides = (_scaled(pool) if with_bayes_factors else pool.shares() for _ in "ab")
-    a, b = (_multipliable(rows).subquery() for rows in sides)
-    sums = _sums(a, b)
-    sums |= {"mass_a": sa.func.sum(a.c.probability), "mass_b": sa.func.sum(b.c.probability)}
+def _signal_sums(sets: StoredSets, pairs: sa.CTE) -> sa.Select[Any]:
+    with_bayes_factors = bool(pc.any(sets.sets["proper_bf"]).as_py())
+    sides = (_scaled(sets) if with_bayes_factors else sets.probabilities() for _ in "ab")
+    a, b = (with_roots(rows).subquery() for rows in sides)
+    sums = pair_sums(a, b)
     if with_bayes_factors:
         top_a, top_b = sa.func.max(a.c.top), sa.func.max(b.c.top)
         sums |= {
-            "log_a": top_a + _log_sum(a.c.scaled, _LEAST_SUM),
-            "log_b": top_b + _log_sum(b.c.scaled, _LEAST_SUM),
-            "log_both": top_a + top_b + _log_sum(a.c.scaled * b.c.scaled, 0),
+            "log_a": real(top_a + _log_sum(a.c.scaled, _LEAST_SUM)),
+            "log_b": real(top_b + _log_sum(b.c.scaled, _LEAST_SUM)),
+            "log_both": real(top_a + top_b + _log_sum(a.c.scaled * b.c.scaled, 0)),
         }
     return (
-        sa.select(pairs.c.set_a, pairs.c.set_b, *(real(v).label(name) for name, v in sums.items()))
+        sa.select(pairs.c.set_a, pairs.c.set_b, *(sum_.label(name) for name, sum_ in sums.items()))
         .join_from(pairs, a, a.c.set_id == pairs.c.set_a)
-        .join(b, sa.and_(b.c.set_id == pairs.c.set_b, pool.keying.same_variant(a, b)))
+        .join(b, sa.and_(b.c.set_id == pairs.c.set_b, sets.keying.same_variant(a, b)))
         .group_by(pairs.c.set_a, pairs.c.set_b)
     )
 
 
-def _scaled(pool: SetPool) -> sa.Subquery:
-    """`SetPool.shares`, with each proper Bayes factor as exp(`top`) x `scaled`."""
-    rows, again = pool.shares(), pool.shares()
-    proper = sa.select(signal.c.id).where(pool.owns(signal), signal.c.proper_bf)
+def _scaled(sets: StoredSets) -> sa.Subquery:
+    """`StoredSets.probabilities`, with each proper Bayes factor as exp(`top`) x `scaled`."""
+    rows, again = sets.probabilities(), sets.probabilities()
+    proper = sa.select(signal.c.id).where(sets.owns(signal), signal.c.proper_bf)
     tops = sa.select(again.c.set_id, sa.func.max(again.c.log_bf).label("top"))
     top = tops.where(again.c.set_id.in_(proper)).group_by(again.c.set_id).subquery()
     below = rows.c.log_bf - top.c.top
@@ -118,27 +122,31 @@ def _log_sum(values: Expression, least: float) -> Expression:
     return real(sa.case((total > least, sa.func.ln(total))))
 
 
-def _partial_signals(pool: SetPool) -> Integers:
-    """The sets behind which there is no row for each of the result's candidates, though these are
-    known: what a partner has on the candidates cannot be read off the pair."""
-    rows = np.searchsorted(integers(pool.results["id"]), integers(pool.sets["result_id"]))
-    fewer = integers(pool.sets["listed"]) < integers(pool.results["listed"])[rows]
-    return integers(pool.sets["id"])[fewer & ~booleans(pool.results["members_only"])[rows]]
-
-
 def _mass_on_candidates(
-    pool: SetPool, pairs: sa.CTE, side: str, partial: Integers
+    sets: StoredSets, pairs: sa.CTE, signal_id: Expression, partner: Expression, side: str
 ) -> sa.Select[Any]:
-    own_set, other_set = (pairs.c.set_a, pairs.c.set_b)[:: 1 if side == "a" else -1]
-    own, other = pool.shares(), pool.candidates(candidate.c.result_id).subquery()
-    listed = sa.and_(
-        other.c.result_id == result_of(other_set), pool.keying.same_variant(own, other)
-    )
-    mass = sa.func.sum(own.c.probability).label(f"mass_on_candidates_{side}")
+    """For a signal with a partial `partner`: its mass on the candidates of that one's result."""
+    rows, listed = sets.probabilities(), sets.candidates(candidate.c.result_id).subquery()
+    mass = sa.func.sum(rows.c.probability).label(f"mass_on_candidates_{side}")
     return (
         sa.select(pairs.c.set_a, pairs.c.set_b, mass)
-        .join_from(pairs, own, own.c.set_id == own_set)
-        .join(other, listed)
-        .where(among(other_set, partial))
+        .join_from(pairs, rows, rows.c.set_id == signal_id)
+        .join(
+            listed,
+            (listed.c.result_id == result_of(partner)) & sets.keying.same_variant(rows, listed),
+        )
+        .where(among(partner, sets.partial_sets))
+        .group_by(pairs.c.set_a, pairs.c.set_b)
+    )
+
+
+def _candidates_shared(sets: StoredSets, pairs: sa.CTE, partial: Integers) -> sa.Select[Any]:
+    """For pairs with one of these signals: how many candidates their results share."""
+    a, b = (sets.candidates(candidate.c.result_id).subquery() for _ in "ab")
+    return (
+        sa.select(pairs.c.set_a, pairs.c.set_b, sa.func.count().label("candidates_shared"))
+        .join_from(pairs, a, a.c.result_id == result_of(pairs.c.set_a))
+        .join(b, (b.c.result_id == result_of(pairs.c.set_b)) & sets.keying.same_variant(a, b))
+        .where(among(pairs.c.set_a, partial) | among(pairs.c.set_b, partial))
         .group_by(pairs.c.set_a, pairs.c.set_b)
     )

@@ -1,4 +1,4 @@
-"""`overlaps`."""
+"""The rows of `overlaps`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,77 +9,61 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import (
-    Booleans,
-    Integers,
-    booleans,
-    column,
-    equal_pairs,
-    factorise,
-    first_known,
-    floats,
-    integers,
-    nullable,
-    only_where,
-    order_of,
-    places_in,
-    sorted_by,
-    taken,
-    with_columns,
+from registry.arrays import booleans, column, floats, integers, nullable, with_columns
+from registry.joins import (
+    aggregated,
+    first_per,
+    join,
+    looked_up,
+    ordered,
+    stacked,
+    suffixed,
+    swapped,
 )
 from registry.maths.colocalisation import ColocPriors, hypotheses
-from registry.maths.credible_sets import set_flags
-from registry.model.choices import Names
-from registry.model.result_tables import SLOTS_PER_RESULT
+from registry.maths.odds import ratio
 from registry.notes import note
-from registry.queries.comparing.pairing import shared_samples
-from registry.queries.finding_sets import SetRequest
-from registry.queries.scope import Scope, flattened
+from registry.queries.comparing.compare import p_same_of
+from registry.queries.comparing.samples import Samples
+from registry.queries.scope import Scope
 from registry.queries.sets import check_support
 from registry.queries.surveys.overlap_sums import overlapping_pairs
-from registry.queries.surveys.set_pool import SetPool
+from registry.queries.surveys.stored_sets import StoredSets
 from registry.queries.variant_matching import Keying
 from registry.store.expressions import among
 from registry.store.schema import result
 from registry.store.versions import Version
-from registry.thresholds import COLOC_P_BOTH, COLOC_P_ONE, DEFAULT_LEVEL, MIN_SHARED_MASS
+from registry.thresholds import MIN_SHARED_FRACTION
 
-_PLACE = ("analysis", "ancestry", "locus", "trait", "version_row", "members_only")
+field = pc.field
 
 
-def overlaps(
-    scope: Scope,
-    *analyses: Names,
-    level: float = DEFAULT_LEVEL,
-    p1: float = COLOC_P_ONE,
-    p2: float = COLOC_P_ONE,
-    p12: float = COLOC_P_BOTH,
+def overlap_rows(
+    scope: Scope, named: Sequence[Version], level: float, priors: ColocPriors, prior_same: float
 ) -> pa.Table:
-    """Every pair of signals, from different analyses or traits, whose sets share a variant.
+    """The pairs that involve the `named` versions, which are side a; or all if none is named."""
+    ours = {version.analysis_id for version in named}
+    versions = [*named, *(v for v in scope.versions() if v.analysis_id not in ours)]
+    search = _Search(scope, versions, len(named), level)
+    check_support(scope.database, search.seeds, None, refuse=bool(named))
+    builds = sorted({version.labels["build"] for version in versions} - {None}) or [None]
+    pairs = stacked(search.pairs_on(build, build == builds[0]) for build in builds)
+    rows = _described(_with_shared_samples(scope, versions, pairs), priors, prior_same)
 
-    With names, only pairs that involve those analyses, which are side a; --ancestry, --study and
-    --method then choose their partners. `similarity` and `clpp` are sums of sqrt(a x b) and of
-    a x b over all shared variants. `h0` to `h4` are coloc's posteriors, given only where both
-    sides have proper Bayes factors and are not known to share samples.
-    """
-    level, priors = SetRequest(level).level, ColocPriors(p1, p2, p12)
-    database = scope.database
-    named = scope.named(*analyses) if flattened(analyses) else []
-    taken = {one.analysis_id for one in named}
-    others = [one for one in scope.versions() if one.analysis_id not in taken]
-    search = _Search(scope, [*named, *others], len(named), level)
-    check_support(database, search.seeds, None, refuse=bool(named))
-    builds = sorted({one.labels["build"] for one in search.versions} - {None}) or [None]
-    tables = [_described(search, priors, *search.on(build, build == builds[0])) for build in builds]
-    found = pa.concat_tables(tables)
-    low = np.fmin(floats(found["shared_mass_a"]), floats(found["shared_mass_b"])) < MIN_SHARED_MASS
-    if low.any():
+    low = rows.filter(
+        (field("shared_fraction_a") < MIN_SHARED_FRACTION)
+        | (field("shared_fraction_b") < MIN_SHARED_FRACTION)
+    )
+    if len(low):
         note(
-            "doubt",
-            f"In {low.sum():,} pair(s), first at {found['locus_a'][int(low.argmax())]}, a signal "
-            "has under half its mass on variants that the other analysed: see shared_mass.",
+            "little_shared_mass",
+            f"In {len(low):,} pair(s), first at {low['locus_a'][0]}, a signal has under half its "
+            "mass on variants that the other analysed: see shared_fraction.",
+            *sorted(
+                {name for side in "ab" for name in low[f"analysis_{side}"].unique().to_pylist()}
+            ),
         )
-    return found
+    return rows
 
 
 @dataclass(frozen=True)
@@ -92,160 +76,148 @@ class _Search:
     @cached_property
     def seeds(self) -> pa.Table:
         """The results of which one must be in each pair."""
-        own = self.versions[: self.named or None]
-        return self._of_trait(replace(self.scope, trait=()).results(own))
+        versions = self.versions[: self.named or None]
+        return self._of_trait(replace(self.scope, trait=()).results(versions))
 
-    def on(self, build: str | None, first: bool) -> tuple[pa.Table, pa.Table, pa.Table]:
-        """The pairs on one build and, row for row, the set and result on each side.
+    def pairs_on(self, build: str | None, first: bool) -> pa.Table:
+        """`overlapping_pairs` on one build, with the columns of each side's set and result.
 
         Analyses with no build can meet those of any, and meet each other with the `first`.
         """
-        builds = [one.labels["build"] for one in self.versions]
-        built, present = (
-            np.array([one in accepted for one in builds], np.bool_)
-            for accepted in ([build], [build, None])
+        partners, seeds, results = self._sets_on(build)
+        stretches = [
+            (overlapping_pairs(part, seeds), part.sets) for part in partners.in_stretches()
+        ]
+        pairs, sets = (stacked(tables) for tables in zip(*stretches, strict=True))
+        # A signal counts once, unless the user asked for the very window that repeats it.
+        sets = sets if self.scope.locus else sets.filter(~field("repeat"))
+        owners = results.rename_columns({"id": "result"}).select(
+            [
+                "result",
+                "version_row",
+                "analysis",
+                "ancestry",
+                "locus",
+                "trait",
+                "members_only",
+                "listed",
+            ]
         )
-        pool, seeds, results = self._pools(present, build)
-        parts = [(overlapping_pairs(part, seeds), _heads(part)) for part in pool.in_portions()]
-        pairs, heads = (
-            pa.concat_tables(own, promote_options="permissive") for own in zip(*parts, strict=True)
+        versions = {
+            "version_row": np.arange(len(self.versions)),
+            "analysis_id": pa.array([v.analysis_id for v in self.versions], pa.int64()),
+            "built": pa.array([v.labels["build"] is not None for v in self.versions], pa.bool_()),
+        }
+        # A set is here once for each version that holds it.
+        sets = join(sets, looked_up(owners, pa.table(versions), "version_row"), "result")
+        keys = ("set", "version_row", "analysis_id", "built", "trait")
+        pairs = join(
+            join(pairs, suffixed(sets, "a", *keys), "set_a"), suffixed(sets, "b", *keys), "set_b"
         )
-        rows, owners, turned = _oriented(pairs, results)
-        version = integers(results["version_row"])[owners]
-        analysis = np.array([one.analysis_id for one in self.versions], np.int64)[version]
-        known = booleans(results["trait"].is_valid())[owners].all(axis=0)
-        trait = factorise(results["trait"])[0][owners]
         # Overlapping windows of one analysis and trait hold one signal twice, which is no pair.
-        keep = (analysis[0] != analysis[1]) | (known & (trait[0] != trait[1]))
-        keep &= first | built[version].any(axis=0)
-        heads = sorted_by(heads, "id")
-        head = np.stack([places_in(pairs[f"set_{side}"], heads["id"])[rows] for side in "ab"])
-        head = np.where(turned, head[::-1], head)
-        order = order_of(version[0], head[0], version[1], head[1])
-        order = order[keep[order]]
-        pairs = pairs.take(rows[order])
-        a, b = (
-            _side(pairs, turned[order] != i, heads.take(head[i, order]), results, owners[i, order])
-            for i in (0, 1)
+        keep = (field("analysis_id_a") != field("analysis_id_b")) | (
+            field("trait_a") != field("trait_b")
         )
-        return pairs, a, b
+        pairs = pairs.filter(keep if first else keep & (field("built_a") | field("built_b")))
 
-    def _pools(
-        self, present: Booleans, build: str | None
-    ) -> tuple[SetPool, SetPool | None, pa.Table]:
+        turned = field("version_row_b") < field("version_row_a")
+        pairs = stacked([pairs.filter(~turned), swapped(pairs.filter(turned))])
+        pairs = ordered(pairs, "version_row_a", "set_a", "version_row_b", "set_b")
+        for side in "ab":
+            pairs = looked_up(pairs, suffixed(sets, side), f"set_{side}", f"version_row_{side}")
+        return pairs
+
+    def _sets_on(self, build: str | None) -> tuple[StoredSets, StoredSets | None, pa.Table]:
         """The sets that may be in a pair, the seeds' if these are fewer, and all their results."""
         scope = self.scope
+        present = [row for row, v in enumerate(self.versions) if v.labels["build"] in (build, None)]
 
         def in_play(results: pa.Table) -> pa.Table:
-            rows = np.flatnonzero(present[integers(results["version_row"])])
-            return self._of_trait(taken(results, rows))
+            on_build = pc.is_in(results["version_row"], pa.array(present, pa.int64()))
+            return self._of_trait(results.filter(on_build))
 
         seeds = in_play(self.seeds)
         if not self.named and not scope.locus:
-            keying = Keying.of(scope, seeds, build)
-            uploads = among(result.c.upload_id, integers(seeds["upload_id"]))
-            whole = None if scope.trait else uploads
-            return SetPool(keying, _distinct(seeds), self.level, whole), None, seeds
+            uploads = (
+                None if scope.trait else among(result.c.upload_id, integers(seeds["upload_id"]))
+            )
+            return (
+                StoredSets.of(Keying.of(scope, seeds, build), seeds, self.level, uploads),
+                None,
+                seeds,
+            )
         unusual = sa.or_(result.c.has_weak_ids, result.c.has_both_orders)
         odd = in_play(scope.all_results(self.versions, unusual))
         keying = Keying.of(scope, pa.concat_tables([seeds, odd]), build)
-        own = SetPool(keying, _distinct(seeds), self.level)
-        near = in_play(scope.all_results(self.versions, result.c.id.in_(own.reachable_results())))
-        results = pa.concat_tables([seeds, near])
-        results = results.take(factorise(results["version_row"], results["id"])[1])
-        return SetPool(keying, _distinct(results), self.level), own, results
+        of_seeds = StoredSets.of(keying, seeds, self.level)
+        reachable = result.c.id.in_(of_seeds.reachable_results())
+        results = pa.concat_tables([seeds, in_play(scope.all_results(self.versions, reachable))])
+        results = first_per(results, ["version_row", "id"])
+        return StoredSets.of(keying, results, self.level), of_seeds, results
 
     def _of_trait(self, results: pa.Table) -> pa.Table:
-        """As in `compare`, --trait narrows whichever side has it: the named, or their partners."""
+        """As in `compare`, a trait narrows whichever side has it: the named, or their partners."""
         if not self.scope.trait:
             return results
-        side = (integers(results["version_row"]) >= self.named).astype(np.int64)
-        return results.filter(self.scope.has_trait(results) | ~self._sides_with_trait[side])
+        is_named = integers(results["version_row"]) < self.named
+        return results.filter(
+            self.scope.has_trait(results) | ~np.where(is_named, *self._have_trait)
+        )
 
     @cached_property
-    def _sides_with_trait(self) -> Booleans:
+    def _have_trait(self) -> tuple[bool, bool]:
+        """Whether the named have the trait anywhere, and whether the others do."""
         scope, traits = self.scope, [trait.lower() for trait in self.scope.trait]
         possible = sa.or_(result.c.trait.is_(None), sa.func.lower(result.c.trait).in_(traits))
         results = scope.all_results(self.versions, possible)
         rows = integers(results["version_row"])[scope.has_trait(results)]
         if not len(rows):
             raise scope.unknown_trait(scope.all_results(self.versions)["trait"])
-        return np.array([rows.min() < self.named, rows.max() >= self.named])
+        return rows.min() < self.named, rows.max() >= self.named
 
 
-def _distinct(results: pa.Table) -> pa.Table:
-    """Two versions of an analysis can hold one result."""
-    return taken(results, np.unique(integers(results["id"]), return_index=True)[1])
-
-
-def _oriented(pairs: pa.Table, results: pa.Table) -> tuple[Integers, Integers, Booleans]:
-    """Rows of `pairs`, once for each version that holds them; the rows of their two results, the
-    first version's first; and where that turns a pair."""
-    ids, version = integers(results["id"]), integers(results["version_row"])
-    rows, a = equal_pairs(integers(pairs["set_a"]) // SLOTS_PER_RESULT, ids)
-    again, b = equal_pairs(integers(pairs["set_b"])[rows] // SLOTS_PER_RESULT, ids)
-    turned = version[b] < version[a[again]]
-    return rows[again], np.where(turned, [b, a[again]], [a[again], b]), turned
-
-
-def _side(
-    pairs: pa.Table, is_b: Booleans, heads: pa.Table, results: pa.Table, owners: Integers
-) -> pa.Table:
-    """One side's sets, with their results and their own sums."""
-
-    def own(name: str) -> pa.Array:
-        return pc.if_else(is_b, column(pairs, f"{name}_b"), column(pairs, f"{name}_a"))
-
-    place = results.select(_PLACE).take(owners)
-    return with_columns(
-        heads,
-        **dict(zip(_PLACE, place.columns, strict=True)),
-        mass=first_known(own("mass_on_candidates"), own("mass")),
-        log_sum=own("log"),
+def _with_shared_samples(scope: Scope, versions: Sequence[Version], pairs: pa.Table) -> pa.Table:
+    met = aggregated(pairs, ["version_row_a", "version_row_b"])
+    met = met.filter(field("version_row_a") != field("version_row_b"))
+    couples = [(versions[a], versions[b]) for a, b in zip(*met.to_pydict().values(), strict=True)]
+    samples = Samples(
+        scope.database, list({v.id: v for couple in couples for v in couple}.values())
     )
+    samples.note_dependence(couples)
+    shared = pa.array([bool(samples.why_shared(a, b)) or None for a, b in couples], pa.bool_())
+    return looked_up(pairs, with_columns(met, shared_samples=shared), *met.column_names)
 
 
-def _heads(pool: SetPool) -> pa.Table:
-    heads = with_columns(pool.sets, size=pool.sizes(), flags=set_flags(pool.sets))
-    return heads.select(["id", "signal", "target", "size", "lead", "flags", "proper_bf"])
+def _described(pairs: pa.Table, priors: ColocPriors, prior_same: float) -> pa.Table:
+    def of_both(*names: str) -> dict[str, pa.ChunkedArray]:
+        return {f"{name}_{side}": pairs[f"{name}_{side}"] for name in names for side in "ab"}
 
-
-def _described(
-    search: _Search, priors: ColocPriors, pairs: pa.Table, a: pa.Table, b: pa.Table
-) -> pa.Table:
-    def both(*names: str) -> dict[str, pa.ChunkedArray]:
-        return {f"{name}_{key}": side[name] for name in names for key, side in (("a", a), ("b", b))}
-
-    def mass(own: pa.Table, other: pa.Table) -> pa.Array:
-        """Unknown where the other does not say which variants it analysed."""
-        known = ~booleans(other["members_only"])
-        return nullable(np.where(known, np.minimum(floats(own["mass"]), 1), np.nan))
-
-    dependent = _share_samples(search.versions, a["version_row"], b["version_row"])
-    proper = booleans(a["proper_bf"]) & booleans(b["proper_bf"]) & ~dependent
-    log_both = np.where(proper, floats(column(pairs, "log_both")), np.nan)
-    posteriors = hypotheses(floats(a["log_sum"]), floats(b["log_sum"]), log_both, priors)
+    # What a list of set members leaves out, it may have analysed.
+    lists_some = {side: booleans(pairs[f"members_only_{side}"]) for side in "ab"}
+    masses = {
+        side: np.where(lists_some[other], np.nan, floats(pairs[f"shared_mass_{side}"]))
+        for side, other in ("ab", "ba")
+    }
+    independent = ~booleans(pairs["shared_samples"])
+    known = independent & ~lists_some["a"] & ~lists_some["b"]
+    proper = independent & booleans(pairs["proper_bf_a"]) & booleans(pairs["proper_bf_b"])
+    log_a, log_b, log_both = (floats(column(pairs, f"log_{name}")) for name in ("a", "b", "both"))
+    posteriors = hypotheses(log_a, log_b, np.where(proper, log_both, np.nan), priors)
+    fractions = {side: ratio(masses[side], floats(pairs[f"mass_{side}"])) for side in "ab"}
+    probabilities = {
+        "similarity": floats(pairs["similarity"]),
+        "clpp": floats(pairs["clpp"]),
+        "p_same": np.where(known, p_same_of(pairs, prior_same), np.nan),
+        **{f"h{number}": values for number, values in enumerate(posteriors)},
+        **{f"shared_mass_{side}": masses[side] for side in "ab"},
+        **{f"shared_fraction_{side}": fractions[side] for side in "ab"},
+    }
     return pa.table(
         {
-            **both("analysis", "locus", "trait", "signal"),
+            **of_both("analysis", "locus", "trait", "signal"),
             "n_shared": pairs["n_shared"],
-            **{
-                name: nullable(np.minimum(floats(pairs[name]), 1))
-                for name in ("similarity", "clpp")
-            },
-            **{f"h{number}": nullable(values) for number, values in enumerate(posteriors)},
-            "shared_mass_a": mass(a, b),
-            "shared_mass_b": mass(b, a),
-            **both("size", "lead", "target", "flags", "ancestry"),
-            "shared_samples": only_where(dependent, pa.array(dependent)),
+            **{name: nullable(np.minimum(values, 1)) for name, values in probabilities.items()},
+            **of_both("size", "lead", "target", "flags", "ancestry"),
+            "shared_samples": pairs["shared_samples"],
         }
     )
-
-
-def _share_samples(
-    versions: Sequence[Version], rows_a: pa.ChunkedArray, rows_b: pa.ChunkedArray
-) -> Booleans:
-    which, first = factorise(rows_a, rows_b)
-    met = zip(integers(rows_a)[first], integers(rows_b)[first], strict=True)
-    known = [a != b and bool(shared_samples(versions[a], versions[b])) for a, b in met]
-    return np.array(known, np.bool_)[which]

@@ -4,16 +4,23 @@ from itertools import pairwise, product
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import best_rows, booleans, equal_pairs, factorise, floats, integers
+from registry.arrays import Integers, booleans, factorise, integers, with_columns
+from registry.joins import aggregated, join
+from registry.model.choices import PipKind
 from registry.model.identity import BOTH_ORDERS, exact_order
+from registry.queries.comparing.mismatches import note_unlike_builds, nothing_in_common
 from registry.queries.comparing.pairing import Pair, Side
-from registry.queries.scope import Region
-from registry.queries.variant_matching import Keying
+from registry.queries.comparing.samples import Samples
+from registry.queries.listings import require_pips
+from registry.queries.pip_choice import PipChoice, choose_pips
+from registry.queries.scope import Region, Scope
 from registry.store.database import Database
 from registry.store.expressions import Expression, among, of_results
 from registry.store.schema import candidate, result
+from registry.store.versions import Version
 
 HIGH_PIPS = {"pip_above_50": 0.5, "pip_above_90": 0.9, "pip_above_95": 0.95}
 # Each bin holds its upper edge, so that the last two add up to `pip_above_50`.
@@ -23,34 +30,64 @@ _ABSENT, _NO_PIP = len(PIP_BINS), len(PIP_BINS) + 1
 
 
 def high_pip_counts(
-    database: Database, results: pa.Table, versions: int, region: Region | None
-) -> dict[str, list[int]]:
-    """For each of HIGH_PIPS, how many variants of each `version_row` pass it."""
-    ids = integers(results["id"])
-    query = sa.select(*candidate.c["result_id", "variant_key", "orientation", "pip"]).where(
-        of_results(candidate, ids), candidate.c.pip > min(HIGH_PIPS.values())
-    )
+    database: Database, results: pa.Table, pips: PipChoice, region: Region | None
+) -> pa.Table:
+    """For each `version_row`, how many variants pass each of HIGH_PIPS."""
+    query = sa.select(
+        candidate.c.result_id.label("id"),
+        *candidate.c["variant_key", "orientation"],
+        pips.pip().label("pip"),
+    ).where(of_results(candidate, integers(results["id"])), pips.pip() > min(HIGH_PIPS.values()))
     high = database.table(query.where(region.holds(candidate)) if region else query)
-    owner, rows = equal_pairs(ids, integers(high["result_id"]))
-    place, high = results.select(["version_row", "own_trait"]).take(owner), high.take(rows)
-    exact = pa.array(exact_order(integers(high["orientation"])))
-    variant, first = factorise(*place.columns, high["variant_key"], exact)
-    pip, version = floats(high["pip"]), integers(place["version_row"])[first]
-    highest = pip[best_rows(variant, len(first), pip)]
-    return {
-        name: np.bincount(version[highest > floor], minlength=versions).tolist()
-        for name, floor in HIGH_PIPS.items()
-    }
+    high = join(high, results.select(["id", "version_row", "own_trait"]), "id")
+    high = with_columns(high, alleles=exact_order(integers(high["orientation"])))
+    variant = ["version_row", "own_trait", "variant_key", "alleles"]
+    highest = aggregated(high, variant, pip=("pip", "max"))
+    passes = {name: pc.greater(highest["pip"], floor) for name, floor in HIGH_PIPS.items()}
+    counts = {name: (name, "sum") for name in HIGH_PIPS}
+    return aggregated(with_columns(highest, **passes), ["version_row"], **counts)
 
 
-def pip_bins(pair: Pair) -> pa.Table:
-    """`analysis_a analysis_b pip_a pip_b variants`: a row for each pair of classes, in order.
+def pip_bins(scope: Scope, a: Version, b: Version, pip: PipKind | None = None) -> pa.Table:
+    """`analysis_a analysis_b pip_a pip_b variants pip_kind_a pip_kind_b`: a row for each pair of
+    classes, in order.
 
     The classes are PIP_BINS, `not_analysed` (`not_listed` for an analysis that lists only set
     members) and, where there are such variants, `no_pip`.
     """
-    sides = (pair.a, pair.b)
-    a, b = (_distinct_variants(pair.keying, side, pair.region) for side in sides)
+    pair = Pair.of(scope, a, b)
+    require_pips(pair.a.results)
+    require_pips(pair.b.results)
+    pips = choose_pips(pair.a.results, pair.b.results, pip=pip)
+    counts = _counts(pair, pips)
+    if not counts[:_ABSENT, :_ABSENT].any() and not pair.narrowed:
+        raise nothing_in_common(pair)
+    if counts[:_ABSENT, :_ABSENT].sum() < min(counts[_ABSENT].sum(), counts[:, _ABSENT].sum()):
+        note_unlike_builds(pair, pair.meetings(pair.a.ids, pair.b.ids))
+    Samples(scope.database, [a, b]).note_dependence([(a, b)])
+    shown = (range(_NO_PIP + bool(table[_NO_PIP].any())) for table in (counts, counts.T))
+    class_a, class_b = np.array([c for c in product(*shown) if c != (_ABSENT, _ABSENT)]).T
+
+    def kind(side: Side) -> pa.Array:
+        kinds = ",".join(sorted(pips.kinds(side.results).unique().drop_null().to_pylist()))
+        return pa.repeat(pa.scalar(kinds or None, pa.string()), len(class_a))
+
+    return pa.table(
+        {
+            "analysis_a": pa.repeat(a.name, len(class_a)),
+            "analysis_b": pa.repeat(b.name, len(class_b)),
+            "pip_a": _class_names(pair.a).take(class_a),
+            "pip_b": _class_names(pair.b).take(class_b),
+            "variants": counts[class_a, class_b],
+            "pip_kind_a": kind(pair.a),
+            "pip_kind_b": kind(pair.b),
+        }
+    )
+
+
+def _counts(pair: Pair, pips: PipChoice) -> Integers:
+    """The variants by their class in a (rows) and in b (columns)."""
+    a, b = _distinct_variants(pair, pips), _distinct_variants(pair.swapped, pips)
     classes = (
         sa.select(_class_of(a).label("a"), _class_of(b).label("b"))
         .select_from(a.join(b, pair.keying.same_variant(a, b), full=True))
@@ -62,24 +99,14 @@ def pip_bins(pair: Pair) -> pa.Table:
     )
     counts = np.zeros((_NO_PIP + 1, _NO_PIP + 1), np.int64)
     counts[integers(found["a"]), integers(found["b"])] = integers(found["variants"])
-    if not counts[:_ABSENT, :_ABSENT].any() and not pair.narrowed:
-        raise pair.nothing_in_common()
-    shown = (range(_NO_PIP + bool(own[_NO_PIP].any())) for own in (counts, counts.T))
-    cells = np.array([cell for cell in product(*shown) if cell != (_ABSENT, _ABSENT)]).T
-    return pa.table(
-        {
-            "analysis_a": pa.repeat(pair.a.version.name, cells.shape[1]),
-            "analysis_b": pa.repeat(pair.b.version.name, cells.shape[1]),
-            "pip_a": _class_names(pair.a).take(cells[0]),
-            "pip_b": _class_names(pair.b).take(cells[1]),
-            "variants": counts[cells[0], cells[1]],
-        }
-    )
+    return counts
 
 
-def _distinct_variants(keying: Keying, side: Side, region: Region | None) -> sa.Subquery:
-    listed = keying.candidates(side.ids, *candidate.c["pip", "chrom", "pos"]).subquery()
-    is_wanted = sa.true() if side.wanted.all() else among(result.c.id, side.ids[side.wanted])
+def _distinct_variants(pair: Pair, pips: PipChoice) -> sa.Subquery:
+    side, region, wanted = pair.a, pair.region, booleans(pair.a.results["wanted"])
+    columns = (pips.pip().label("pip"), candidate.c.chrom, candidate.c.pos)
+    listed = pair.keying.candidates(side.ids, *columns).subquery()
+    is_wanted = sa.true() if wanted.all() else among(result.c.id, side.ids[wanted])
     if region:
         is_wanted = sa.and_(is_wanted, region.holds(listed))
     exact = sa.case((listed.c.orientation >= BOTH_ORDERS, listed.c.orientation), else_=0)

@@ -1,41 +1,26 @@
-"""`summary`: the figures that a paper prints for each analysis, and for one against another."""
+"""The figures that a paper prints for each analysis, and for one against another."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise, starmap
-from typing import Any, Literal, TypeVar
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry import progress
-from registry.arrays import (
-    Booleans,
-    Floats,
-    Integers,
-    booleans,
-    equal_pairs,
-    floats,
-    integers,
-    offsets_of,
-)
-from registry.errors import RegistryError, StorageError
+from registry.arrays import Floats, booleans, floats, with_columns
+from registry.joins import aggregated, first_per, join, looked_up, stacked, suffixed, swapped
 from registry.maths.odds import ratio
-from registry.model.choices import Names
-from registry.notes import note
-from registry.queries.comparing.compare import comparison
-from registry.queries.comparing.pairing import Pair
-from registry.queries.comparing.signal_pairs import pair_signals
+from registry.model.choices import PipKind
+from registry.queries.comparing.compare import Comparison
 from registry.queries.finding_sets import SetRequest, find_sets, supports
-from registry.queries.listings import require_pips
-from registry.queries.scope import Region, Scope, flattened
-from registry.queries.surveys.pip_bins import HIGH_PIPS, high_pip_counts, pip_bins
-from registry.store.database import Database
+from registry.queries.pip_choice import choose_pips
+from registry.queries.scope import Scope
+from registry.queries.surveys.grouping import group_signals
+from registry.queries.surveys.pip_bins import HIGH_PIPS, high_pip_counts
 from registry.store.versions import Version
-from registry.thresholds import DEFAULT_LEVEL, MIN_SHARED_MASS, MIN_SIMILARITY
 
+field = pc.field
 Row = dict[str, Any]
-_Answer = TypeVar("_Answer")
 
 
 def _fields(kind: pa.DataType, names: str) -> list[tuple[str, pa.DataType]]:
@@ -45,13 +30,14 @@ def _fields(kind: pa.DataType, names: str) -> list[tuple[str, pa.DataType]]:
 FIGURES = pa.schema(
     _fields(pa.string(), "analysis ancestry method target")
     + _fields(pa.float64(), "level")
-    + _fields(pa.int64(), "loci loci_with_signal signals left_out")
+    + _fields(pa.int64(), "loci traits results loci_with_signal signals left_out")
     + _fields(pa.float64(), "median_size median_span_bp")
     + _fields(pa.int64(), " ".join(["single_variant_sets", *HIGH_PIPS]))
+    + _fields(pa.string(), "pip_kind")
 )
 CHANGES = pa.schema(
     _fields(pa.string(), "against")
-    + _fields(pa.int64(), "matched weak smaller equal larger")
+    + _fields(pa.int64(), "matched weak locus_wide smaller equal larger no_verdict")
     + _fields(pa.float64(), "median_ratio")
     + _fields(pa.int64(), "smaller_shared equal_shared larger_shared")
     + _fields(pa.float64(), "median_ratio_shared")
@@ -60,158 +46,131 @@ CHANGES = pa.schema(
 )
 
 
-def summary(
-    scope: Scope,
-    *analyses: Names,
-    against: str | None = None,
-    bins: bool = False,
-    level: float = DEFAULT_LEVEL,
-    min_similarity: float = MIN_SIMILARITY,
-) -> pa.Table:
-    """A row of figures for each analysis. Unreached and impure sets count only in `left_out`.
-
-    With `against`, also how its matched sets compare: `smaller` and a `median_ratio` under 1 mean
-    that its sets are smaller than those of `against`. With `bins` too, the rows are instead the
-    numbers of variants by class of PIP in `against` (a) and in the analysis (b).
-    """
-    request = SetRequest(level)
-    versions, named = scope.versions(*analyses), bool(flattened(analyses))
-    if against is None:
-        if bins:
-            raise RegistryError("--bins sets one analysis's PIPs against another's: add --against.")
-        return pa.Table.from_pylist(_figures(scope, versions, request), FIGURES)
-    (baseline,) = scope.named(against)
-    others = [one for one in versions if one.id != baseline.id]
-
-    def binned(pair: Pair) -> pa.Table:
-        require_pips(pair.a.results)
-        require_pips(pair.b.results)
-        return pip_bins(pair)
-
-    def compared(pair: Pair) -> Row:
-        pairs = pair_signals(pair, request, min_similarity)
-        return changes(comparison(pair, pairs, request, conditioned=False))
-
-    if bins:
-        return pa.concat_tables(rows for _, rows in _each(scope, baseline, others, named, binned))
-    changed = dict(_each(scope, baseline, others, named, compared))
-    rows = _figures(scope, [baseline, *others], request)
-    return pa.Table.from_pylist(
-        [row | changed.get(row["analysis"], {}) for row in rows], pa.schema([*FIGURES, *CHANGES])
-    )
-
-
 def figures(
-    database: Database,
-    versions: Sequence[Version],
-    results: pa.Table,
-    sets: pa.Table,
-    level: float,
-    region: Region | None,
+    scope: Scope, versions: Sequence[Version], request: SetRequest, pip: PipKind | None = None
 ) -> list[Row]:
-    """A row of FIGURES for each version, from results in order of `version_row` and the sets that
-    `find_sets` gave for them. Sets of other results are ignored."""
-    version, count = integers(results["version_row"]), len(versions)
-    owner, rows = equal_pairs(integers(results["id"]), integers(sets["result_id"]))
-    usable = booleans(sets["usable"])[rows]
-    kept, signals = sets.take(rows[usable]), version[owner[usable]]
-    size, span, targets = floats(kept["size"]), floats(kept["span_bp"]), kept["target"].to_pylist()
-
-    def counted(owners: Integers) -> list[int]:
-        return list(np.bincount(owners, minlength=count).tolist())
-
-    of_sets = {
-        "loci_with_signal": counted(version[np.unique(owner[usable])]),
-        "signals": counted(signals),
-        "left_out": counted(version[owner[~usable]]),
-        "single_variant_sets": counted(signals[size == 1]),
-    }
-    of_pips = high_pip_counts(database, results, count, region)
-    # Marginal PIPs alone cannot say that there is no signal.
-    with_sets = counted(version[supports(database, results, None)])
-    with_pips = counted(version[booleans(results["pip_definition"].is_valid())])
-    spans = starmap(slice, pairwise(offsets_of(signals, count)))
+    """A row of FIGURES for each version that has a result in the scope."""
+    database, results = scope.database, scope.results(versions)
+    pips = choose_pips(results, pip=pip)
+    owners = with_columns(
+        results.select(["version_row", "locus", "trait"]),
+        result_id=results["id"],
+        has_sets=supports(database, results, request.target),
+        pip_kind=pips.kinds(results),
+    )
+    sets = find_sets(database, results, request, members=False).sets
+    sets = sets.select(["result_id", "target", "level", "size", "span_bp", "usable"])
+    sets = join(sets, owners, "result_id")
+    by = ["version_row"]
+    rows = aggregated(
+        owners,
+        by,
+        loci=("locus", "count_distinct"),
+        traits=("trait", "count_distinct"),
+        results=("result_id", "count"),
+        has_sets=("has_sets", "any"),
+        pip_kinds=("pip_kind", "distinct"),
+    )
+    of_sets = aggregated(
+        sets.filter(field("usable")),
+        by,
+        loci_with_signal=("locus", "count_distinct"),
+        **{f"{name}s": (name, "list") for name in ("size", "span_bp", "level")},
+        targets=("target", "distinct"),
+    )
+    left_out = aggregated(sets.filter(~field("usable")), by, left_out=("result_id", "count"))
+    for more in (
+        of_sets,
+        left_out,
+        high_pip_counts(database, results, pips, scope.region(versions)),
+    ):
+        rows = looked_up(rows, more, *by)
     return [
-        {
-            "analysis": one.name,
-            **{name: one.labels[name] for name in ("ancestry", "method")},
-            "target": ",".join(sorted(set(targets[own]))) or None,
-            "level": level,
-            "loci": loci,
-            **{name: n[row] if with_sets[row] else None for name, n in of_sets.items()},
-            "median_size": _median(size[own]),
-            "median_span_bp": _median(span[own]),
-            **{name: n[row] if with_pips[row] else None for name, n in of_pips.items()},
-        }
-        for row, (one, own, loci) in enumerate(zip(versions, spans, counted(version), strict=True))
+        _figures_of(versions[row["version_row"]], row, request)
+        for row in rows.sort_by(*by).to_pylist()
     ]
 
 
-def changes(compared: pa.Table, of: Literal["a", "b"] = "b") -> Row:
-    """A row of CHANGES, from the rows of `compare` for one pair: side `of` against the other."""
-    base = "a" if of == "b" else "b"
-    if not len(compared):
-        return {}
-
-    def matching(*words: str) -> Booleans:
-        return booleans(pc.is_in(compared["match"], pa.array(words)))
-
-    matched = matching("matched", "weak")
-    row: Row = {
-        "against": compared[f"analysis_{base}"][0].as_py(),
-        "shared_samples": compared["shared_samples"][0].as_py(),
+def _figures_of(version: Version, row: Row, request: SetRequest) -> Row:
+    sizes, spans = (np.array(row[name] or [], np.float64) for name in ("sizes", "span_bps"))
+    levels = set(row["levels"] or [request.level])
+    of_sets = {
+        "loci_with_signal": row["loci_with_signal"] or 0,
+        "signals": len(sizes),
+        "left_out": row["left_out"] or 0,
+        "single_variant_sets": int((sizes == 1).sum()),
     }
-    counted = {"matched": matched, "weak": matching("weak"), "discordant": matching("discordant")}
+    return {
+        "analysis": version.name,
+        **{name: version.labels[name] for name in ("ancestry", "method")},
+        "target": ",".join(sorted(row["targets"] or [])) or None,
+        "level": levels.pop() if len(levels) == 1 else None,
+        "loci": row["loci"],
+        "traits": row["traits"] or None,
+        "results": row["results"],
+        # Marginal PIPs alone cannot say that there is no signal.
+        **{name: count if row["has_sets"] else None for name, count in of_sets.items()},
+        "median_size": _median(sizes),
+        "median_span_bp": _median(spans),
+        **{name: (row[name] or 0) if row["pip_kinds"] else None for name in HIGH_PIPS},
+        "pip_kind": ",".join(sorted(row["pip_kinds"])) or None,
+    }
+
+
+def changes(comparison: Comparison, of: Literal["a", "b"] = "b") -> Row:
+    """A row of CHANGES: side `of` against the other. Signals count as `signals` groups them."""
+    both, rows = comparison.pairs.both, comparison.rows.drop_columns(["shared", "only_a", "only_b"])
+    if not len(rows):
+        return {}
+    grouping = group_signals([both.a, both.b], [comparison.pairs], comparison.pairs.min_similarity)
+    for side, own in (("a", both.a), ("b", both.b)):
+        groups = grouping.signals.filter(field("analysis") == own.side.name)
+        rows = looked_up(rows, suffixed(groups, side, "set", "group"), f"set_{side}")
+    rows = rows if of == "b" else swapped(rows)
+
+    counted = rows.filter(field("usable_a") & field("usable_b"))
+    # Overlapping windows can give one group two pairs. Sets for a whole locus are in no group.
+    grouped = field("group_a").is_valid() & field("group_b").is_valid()
+    counted = stacked(
+        [first_per(counted.filter(grouped), ["group_a", "group_b"]), counted.filter(~grouped)]
+    )
+    matched = counted.filter(field("match") != "discordant")
+    row: Row = {
+        "against": rows["analysis_a"][0].as_py(),
+        "matched": len(matched),
+        **{
+            kind: len(counted.filter(field("match") == kind))
+            for kind in ("weak", "locus_wide", "discordant")
+        },
+        "no_verdict": matched["size_ratio"].null_count,
+        "shared_samples": rows["shared_samples"][0].as_py(),
+    }
     for suffix in ("", "_shared"):
-        ratios = floats(compared[f"size_ratio{suffix}"])[matched]
+        ratios = floats(matched[f"size_ratio{suffix}"])
         ratios = ratios if of == "a" else ratio(np.ones(len(ratios)), ratios)
-        row[f"median_ratio{suffix}"] = _median(ratios)
-        counted |= {
-            f"smaller{suffix}": ratios < 1,
-            f"equal{suffix}": ratios == 1,
-            f"larger{suffix}": ratios > 1,
+        row |= {
+            f"smaller{suffix}": int((ratios < 1).sum()),
+            f"equal{suffix}": int((ratios == 1).sum()),
+            f"larger{suffix}": int((ratios > 1).sum()),
+            f"median_ratio{suffix}": _median(ratios),
         }
-    for name, side in (("gained", of), ("lost", base)):
-        unfit = pc.match_substring_regex(
-            compared[f"flags_{side}"], "unreached|low_purity|discarded"
-        )
-        counted[name] = matching(f"only_{side}") & ~booleans(unfit)
-        unseen = floats(compared[f"shared_mass_{side}"]) < MIN_SHARED_MASS
-        counted[f"{name}_not_analysed"] = counted[name] & unseen
-    return row | {name: int(rows.sum()) for name, rows in counted.items()}
+    for name, turned in (("gained", False), ("lost", True)):
+        sides = (swapped(table) if turned else table for table in (rows, counted))
+        statuses = _only_in_b(*sides, grouping.statuses)
+        row[name] = len(statuses)
+        row[f"{name}_not_analysed"] = int(booleans(pc.equal(statuses, "not_analysed")).sum())
+    return row
 
 
-def _figures(scope: Scope, versions: Sequence[Version], request: SetRequest) -> list[Row]:
-    results, region = scope.results(versions), scope.region(versions)
-    sets = find_sets(scope.database, results, request, members=False).sets
-    rows = figures(scope.database, versions, results, sets, request.level, region)
-    return [row for row in rows if row["loci"]]
-
-
-def _each(
-    scope: Scope,
-    baseline: Version,
-    others: Sequence[Version],
-    named: bool,
-    answer: Callable[[Pair], _Answer],
-) -> Iterator[tuple[str, _Answer]]:
-    """An analysis that cannot be compared is refused if it was named, and else passed over."""
-    answered = False
-    for done, other in enumerate(others):
-        progress.report("Comparing", done, len(others))
-        try:
-            pair = Pair.of(scope, baseline, other)
-            found = answer(pair)
-        except RegistryError as error:
-            if named or isinstance(error, StorageError):
-                raise
-            note("doubt", f"{other.name} is not compared. {error.message}")
-            continue
-        pair.warn_of_shared_samples()
-        answered = True
-        yield other.name, found
-    if not answered:
-        raise RegistryError(f"There is no other analysis here to set against {baseline.name}.")
+def _only_in_b(rows: pa.Table, pairs: pa.Table, statuses: pa.Table) -> pa.ChunkedArray:
+    """For each group that b found, a did not, and none of `pairs` accounts for: its status in a."""
+    groups = rows["group_b"].filter(rows["usable_b"])
+    return statuses.filter(
+        (field("analysis") == rows["analysis_a"][0])
+        & (field("status") != "found")
+        & field("group").isin(groups)
+        & ~field("group").isin(pairs["group_b"])
+    )["status"]
 
 
 def _median(values: Floats) -> float | None:

@@ -1,0 +1,138 @@
+"""Which analyses rest on the same samples, so that their agreement is no independent evidence."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from registry.errors import some_of
+from registry.notes import note
+from registry.phrases import command, option
+from registry.store.database import Database
+from registry.store.expressions import among, of_uploads, real
+from registry.store.schema import result, source_file, stored_set
+from registry.store.versions import Version
+from registry.thresholds import COMPARED_DIGITS
+
+_MOST_NOTES = 10
+
+
+@dataclass(frozen=True)
+class Samples:
+    """What is known of the samples behind these versions."""
+
+    database: Database
+    versions: Sequence[Version]
+
+    def why_shared(self, a: Version, b: Version) -> str | None:
+        """Why the two are known to rest on the same samples, if they are."""
+        for whole, part in ((a, b), (b, a)):
+            if part.analysis in _included(whole):
+                return f"{whole.name} includes the samples of {part.name}"
+            if whole.parent_id == part.id:
+                return f"{whole.name} is derived from {part.name}"
+        if _included(a) & _included(b) or (a.parent_id and a.parent_id == b.parent_id):
+            return f"{a.name} and {b.name} share samples"
+        if self._contents[a.id] & self._contents[b.id]:
+            return f"{a.name} and {b.name} hold the same results from the same files"
+        return None
+
+    def note_dependence(self, pairs: Iterable[tuple[Version, Version]]) -> None:
+        """Say which of these pairs share samples, and which joint fits are likely to."""
+        known, likely_parts = [], defaultdict(list)
+        for a, b in pairs:
+            if reason := self.why_shared(a, b):
+                known.append((reason, a.name, b.name))
+                continue
+            for joint, part in ((a, b), (b, a)):
+                alike = all(joint.labels[name] == part.labels[name] for name in ("study", "trait"))
+                if is_joint_over(joint, part) and alike and not joint.labels["includes"]:
+                    likely_parts[joint.name].append(part.name)
+        for reason, *names in known[:_MOST_NOTES]:
+            message = f"{reason}, so their agreement is not independent evidence."
+            note("shared_samples", message, *names)
+        if rest := known[_MOST_NOTES:]:
+            names = sorted({name for _, *pair in rest for name in pair})
+            note("shared_samples", f"{len(rest):,} more pairs of analyses share samples.", *names)
+        for name, parts in likely_parts.items():
+            note(
+                "joint_fit",
+                f"{name} is a joint fit, so it is not independent of any analysis whose samples it "
+                f"includes (perhaps {some_of(parts)}), and a p_same or H4 between them would be "
+                f"too high. Record them all with {command('relabel')} and {option('includes')}.",
+                name,
+                *parts,
+            )
+
+    @cached_property
+    def _contents(self) -> dict[int, set[tuple[Any, ...]]]:
+        """By version: a fingerprint of what it holds from each file that another was read from.
+
+        The file alone would not do, since one table can hold several analyses.
+        """
+        uploads = {upload for version in self.versions for upload in version.uploads}
+        frames = sa.select(source_file.c.upload_id).where(source_file.c.name == "DataFrame")
+        origin = (result.c.upload_id, result.c.source_digest)
+        totals = (sa.func.sum(result.c.listed), sa.func.min(result.c.candidate_digest))
+        held = self.database.rows(
+            sa.select(*origin, totals[0].label("listed"), totals[1].label("variants"))
+            .add_columns(sa.func.sum(result.c.pip_sum).label("pips"))
+            .where(among(result.c.upload_id, uploads), result.c.upload_id.not_in(frames))
+            .group_by(*origin)
+        )
+        by_upload = defaultdict(list)
+        for row in held:
+            by_upload[row["upload_id"]].append((row["source_digest"], *_rounded(row)))
+        uses = Counter(own for v in self.versions for u in v.uploads for own in by_upload[u])
+        suspects = [u for u in uploads if any(uses[own] > 1 for own in by_upload[u])]
+        sets = self._set_totals(suspects) if suspects else {}
+        return {
+            version.id: {
+                (*own, *sets.get((upload, own[0]), ()))
+                for upload in version.uploads
+                for own in by_upload[upload]
+                # With no set and no PIP, all results look alike.
+                if uses[own] > 1 and (own[-1] or (upload, own[0]) in sets)
+            }
+            for version in self.versions
+        }
+
+    def _set_totals(self, uploads: list[int]) -> dict[tuple[int, str], tuple[Any, ...]]:
+        origin, sets = (result.c.upload_id, result.c.source_digest), stored_set.c
+        rows = self.database.rows(
+            sa.select(
+                *origin,
+                sa.func.sum(sets.size).label("size"),
+                real(sa.func.sum(sets.coverage)).label("coverage"),
+                real(sa.func.sum(sets.expected_causal)).label("expected_causal"),
+                sa.func.min(sets.members).label("members"),
+            )
+            .join_from(stored_set, result, result.c.id == sets.result_id)
+            .where(of_uploads(stored_set, uploads))
+            .group_by(*origin)
+        )
+        return {(row["upload_id"], row["source_digest"]): _rounded(row) for row in rows}
+
+
+def shared_samples(database: Database, a: Version, b: Version) -> str | None:
+    """`Samples.why_shared`, for one pair."""
+    return Samples(database, [a, b]).why_shared(a, b)
+
+
+def is_joint_over(joint: Version, part: Version) -> bool:
+    """Whether the ancestries of `part` are some, but not all, of those of `joint`."""
+    whole, some = (set((v.labels["ancestry"] or "").split(",")) for v in (joint, part))
+    return some < whole
+
+
+def _included(version: Version) -> set[str]:
+    return set(filter(None, (version.labels["includes"] or "").split(",")))
+
+
+def _rounded(row: dict[str, Any]) -> tuple[Any, ...]:
+    """The totals that follow a row's upload and digest."""
+    totals = list(row.values())[2:]
+    return tuple(f"{t:.{COMPARED_DIGITS}g}" if t and isinstance(t, float) else t for t in totals)
