@@ -1,11 +1,10 @@
 """The methods of `Registry` for the commands in `registry.cli.reports`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from registry.api.frames import Methods, rows
-from registry.model.choices import File, ImageFormat, Names, Target
+from registry.model.choices import File, ImageFormat, Names, PipKind, Target
 from registry.services.answers import Selection
 from registry.services.reports import plot, report
 from registry.thresholds import DEFAULT_LEVEL
@@ -19,6 +18,7 @@ class ReportsMethods(Methods):
         level: float = DEFAULT_LEVEL,
         target: Target | None = None,
         shared_candidates: bool = False,
+        pip: PipKind | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -32,12 +32,17 @@ class ReportsMethods(Methods):
         The suffix of `output` chooses HTML (.html), Markdown (.md) or a workbook of tables (.xlsx).
 
         Args:
-            analyses: Analyses. The first is set against each other.
-            output: The file: .html, .md or .xlsx.
-            level: The probability that a set must reach.
-            target: The event that coverage is the probability of.
-            shared_candidates: Condition on the variants that both analysed.
+            analyses: The first is compared with each of the others.
+            output: The file to write.
+            level: The probability that a credible set must reach.
+            target: The kind of set. By default, each result gives its usual kind.
+            shared_candidates: Condition each pair on the variants that both analysed.
+            pip: "tool" for each tool's own PIP, or "kept" for the PIP over its kept signals. By
+                default it is "kept" if a tool counts discarded effects or the definitions differ.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            The path of the file.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return rows(
@@ -48,6 +53,7 @@ class ReportsMethods(Methods):
                 level=level,
                 target=target,
                 shared_candidates=shared_candidates,
+                pip=pip,
             )
         )
 
@@ -56,10 +62,11 @@ class ReportsMethods(Methods):
         *analyses: Names,
         output: File | None = None,
         format: ImageFormat | None = None,
-        figure: str | Sequence[str] = (),
+        figure: Names = (),
         level: float = DEFAULT_LEVEL,
         target: Target | None = None,
         shared_candidates: bool = False,
+        pip: PipKind | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -70,19 +77,21 @@ class ReportsMethods(Methods):
     ) -> dict[str, Any]:
         """The report's figures as Altair charts, by name: `sizes`, `locus02.pips` and so on.
 
-        `figure` keeps some of sizes, sizes-shared, size-distribution, matches, pips, pip-classes,
-        locus-pips, locus-coverage and locus-counts. Given `output`, they are also written there.
-
         Args:
-            analyses: Analyses. The first is set against each other.
-            output: A folder, or a file name such as sizes.svg.
-            format: Default: by the suffix of -o, else svg.
-            figure: Only this one: sizes, sizes-shared, size-distribution, matches, pips, pip-
-                classes, locus-pips, locus-coverage or locus-counts. May be repeated.
-            level: The probability that a set must reach.
-            target: The event that coverage is the probability of.
-            shared_candidates: Condition on the variants that both analysed.
+            analyses: The first is compared with each of the others.
+            output: Also write them: into this folder, or under a file name such as "sizes.svg".
+            format: The format of the files. By default, the suffix of `output`, or else "svg".
+            figure: Draw only these: "sizes", "sizes-shared", "size-distribution", "matches",
+                "pips", "pip-classes", "locus-pips", "locus-coverage" or "locus-counts".
+            level: The probability that a credible set must reach.
+            target: The kind of set. By default, each result gives its usual kind.
+            shared_candidates: Condition each pair on the variants that both analysed.
+            pip: "tool" for each tool's own PIP, or "kept" for the PIP over its kept signals. By
+                default it is "kept" if a tool counts discarded effects or the definitions differ.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
+
+        Returns:
+            The Altair charts, by name.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return rows(
@@ -95,5 +104,6 @@ class ReportsMethods(Methods):
                 level=level,
                 target=target,
                 shared_candidates=shared_candidates,
+                pip=pip,
             )
-        )
+        ).charts

@@ -1,1 +1,1 @@
-"""Comparison reports and their figures, built on the query services."""
+"""Pages, documents, workbooks and figures, made from a `ReportData` with no database."""

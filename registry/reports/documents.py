@@ -6,26 +6,24 @@ from datetime import UTC, datetime
 from typing import Any
 
 import jinja2
-import numpy as np
+import pyarrow as pa
 from markupsafe import Markup
 
-from registry.arrays import offsets_of
+from registry.command_lines import in_shell
+from registry.joins import numbered
 from registry.output.text_formats import markdown_text
-from registry.readers.side_files.genes import Genes
-from registry.reports import narrative
-from registry.reports.evidence import Evidence
+from registry.phrases import command, option, spelled
+from registry.reports import methods, narrative
+from registry.reports.data import ReportData
 from registry.reports.packing import Packer
+from registry.reports.rows import rows_by
+from registry.reports.tables import overview
+from registry.reports.tables.display import Display
 from registry.reports.tables.locus import locus_tables
-from registry.reports.tables.overview import (
-    analyses_table,
-    signals_table,
-    sources_table,
-    summary_table,
-)
-from registry.reports.variants import Variants, shown_variants
+from registry.reports.wording import region
 
 
-def html(evidence: Evidence, genes: Genes | None) -> str:
+def html(data: ReportData) -> str:
     import altair as alt
     import vl_convert
 
@@ -38,86 +36,73 @@ def html(evidence: Evidence, genes: Genes | None) -> str:
     bundle: Callable[..., str] = vl_convert.javascript_bundle  # its stub wrongly demands a snippet
     scripts = worker.submit(bundle, vl_version=release)
     worker.shutdown(wait=False)
-    variants, packer = shown_variants(evidence), Packer(len(evidence.places))
-    shared, drawn = (
-        _content(evidence, genes, variants, ".html"),
-        LocusFigures.of(evidence, variants),
-    )
+    parts, drawn, packer = _parts(data, ".html"), LocusFigures.of(data), Packer(len(data.loci))
     # The page puts each locus's own values in place of these.
-    slots = Frame("$axis", ["$labels"], ["$colours"], ["$shapes"])
+    slots = Frame("$axis", ["$extent"], ["$labels"], ["$colours"], ["$shapes"])
     with unvalidated():
-        figures = overview_figures(evidence, least=2)
-        overview = [
+        figures = overview_figures(data, least=2)
+        panels = [
             panel.chart.to_dict(validate=False) | {"datasets": {panel.data: panel.rows}}
             for figure in figures
             for panel in figure.panels
         ]
-        specs = {name: drawn.chart(name, slots).to_dict(validate=False) for name in drawn.data}
-    data = {
+        specs = {name: drawn.chart(name, slots).to_dict(validate=False) for name in drawn.rows}
+    packed = {
         "config": CONFIG,
-        "overview": overview,
+        "overview": panels,
         "specs": specs,
         "loci": [
-            {"name": place.name, "region": place.region, **vars(frame)}
-            for place, frame in zip(evidence.places, drawn.frames, strict=True)
+            {"name": locus["name"], "region": region(locus), **vars(frame)}
+            for locus, frame in zip(data.loci.to_pylist(), drawn.frames, strict=True)
         ],
-        "unplaced": _unplaced(variants),
-        "charts": {name: packer.rows(table) for name, table in drawn.data.items()},
-        "signals": packer.display(shared["signals"]),
-        "tables": {part: list(map(packer.display, own)) for part, own in shared["tables"].items()},
+        "unplaced": drawn.unplaced,
+        "charts": {name: packer.rows(table) for name, table in drawn.rows.items()},
+        "signals": packer.display(parts["signals"]),
+        "tables": {part: list(map(packer.display, own)) for part, own in parts["tables"].items()},
     }
-    data["texts"] = packer.finish()
+    packed["texts"] = packer.finish()
     return _render(
         "report.html",
-        **shared,
+        **parts,
         figures=figures,
-        thinning=variants.thinning,
-        data=data,
+        thinning=data.thinning,
+        drawing_all=spelled(f"{command('plot')} with {option('locus')}", in_shell).replace("`", ""),
+        packed=packed,
         scripts=Markup(scripts.result()),
     )
 
 
-def markdown(evidence: Evidence, genes: Genes | None) -> str:
-    shared = _content(evidence, genes, shown_variants(evidence), ".md")
-    tables = [one for own in shared["tables"].values() for one in own]
-    starts = [offsets_of(one.place, len(evidence.places)) for one in tables]
-    loci = (
-        (
-            place,
-            [
-                one.take(np.arange(*own[index : index + 2])).filled()
-                for one, own in zip(tables, starts, strict=True)
-                if own[index + 1] > own[index]
-            ],
-        )
-        for index, place in enumerate(evidence.places)
+def markdown(data: ReportData) -> str:
+    parts = _parts(data, ".md")
+    by_locus: list[list[Display]] = [[] for _ in range(len(data.loci))]
+    for table in (table.visible() for own in parts["tables"].values() for table in own):
+        places = numbered(pa.table({"locus_id": table.locus_ids}), "row")
+        for (locus_id,), rows in rows_by(places, "locus_id").items():
+            by_locus[locus_id].append(table.take(pa.array(row["row"] for row in rows)).filled())
+    headings = (
+        ", ".join(filter(None, (row["name"], region(row)))) for row in data.loci.to_pylist()
     )
-    return _render("report.md", **shared, loci=loci)
+    parts["signals"] = parts["signals"].visible()
+    return _render("report.md", **parts, loci=zip(headings, by_locus, strict=True))
 
 
-def _content(
-    evidence: Evidence, genes: Genes | None, variants: Variants, suffix: str
-) -> dict[str, Any]:
+def _parts(data: ReportData, suffix: str) -> dict[str, Any]:
+    """What the page and the Markdown both hold."""
     return {
-        "title": narrative.title(evidence),
-        "context": narrative.context(evidence),
-        "findings": narrative.findings(evidence),
-        "methods": narrative.methods(evidence),
-        "command": narrative.command(evidence, suffix),
-        "software": narrative.software(),
+        "title": narrative.title(data),
+        "context": narrative.context(data),
+        "findings": narrative.findings(data),
+        "cautions": narrative.cautions(data),
+        "methods": methods.methods(data),
+        "command": methods.repeating_command(data, suffix),
+        "software": methods.software(),
         "date": datetime.now(UTC).date().isoformat(),
-        "analyses": analyses_table(evidence),
-        "summary": summary_table(evidence),
-        "signals": signals_table(evidence, genes),
-        "sources": sources_table(evidence),
-        "tables": locus_tables(evidence, variants),
+        "analyses": overview.analyses_table(data),
+        "summary": overview.summary_table(data),
+        "signals": overview.signals_table(data),
+        "sources": overview.sources_table(data),
+        "tables": locus_tables(data),
     }
-
-
-def _unplaced(variants: Variants) -> list[int]:
-    """The places where some variants cannot be drawn, for want of a position."""
-    points = variants.points
-    return sorted(points.filter(points["x"].is_null())["place"].unique().to_pylist())
 
 
 def _render(template: str, **content: Any) -> str:

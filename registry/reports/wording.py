@@ -1,14 +1,14 @@
 """The words and number formats that every part of a report shares."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
-from registry.ingest.flags import FLAG_MEANINGS
+from registry.model.flags import FLAG_MEANINGS
 from registry.output.terminal import readable
-from registry.thresholds import MIN_PURITY, MIN_SHARED_MASS, SUM_FLAG_TOLERANCE
-
-Row = dict[str, Any]
+from registry.reports.rows import Row
+from registry.thresholds import MIN_PURITY, MIN_SHARED_FRACTION, SUM_FLAG_TOLERANCE
 
 TARGET_EVENTS = {
     "single": "the one causal variant is in the set",
@@ -22,17 +22,26 @@ QUANTITIES = {
     "pip_on_shared": "PIP on shared candidates",
     "signal_probability_on_shared": "signal probability on shared candidates",
 }
-_DOUBTS = {
-    "incomplete_mass": "incomplete list",
-    "approximate": "approximate",
-    "not_converged": "not converged",
+# Why an analysis has no set for a signal.
+STATUSES = {"not_found": "no set", "locus_wide": "locus-wide set"}
+# Why the sizes of two sets are not compared.
+NO_RATIO = {
+    "unusable_set": "a set is unreached or impure",
+    "unknown_level": "a set's level is unknown",
+    "different_levels": "their levels differ",
+    "different_targets": "their targets differ",
 }
+_RESULT_FLAGS = {"incomplete_mass": "incomplete list"}
+# These are said of the sets that they concern.
+_FLAGS_OF_SETS = ("low_purity",)
 _SET_FLAGS = {
     "unreached": "does not reach the level",
+    "overstated": "misses the level unless the causal count is taken as given",
     "low_purity": f"purity under {MIN_PURITY}",
     "discarded": "discarded by its tool",
     "members_missing": "the file names only some members",
 }
+_LONGEST_LABEL = 16
 
 
 def number(value: Any) -> str:
@@ -71,8 +80,39 @@ def plain(code: str) -> str:
     return code.replace("_", " ").replace("pip", "PIP")
 
 
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Labels for the figures. A long name keeps the part in which it differs from the most similar
+    one, and stays whole if that would not tell it from the others."""
+
+    def shortened(name: str) -> str:
+        if len(name) <= _LONGEST_LABEL:
+            return name
+        alike = max((_common_start(name, one) for one in names if one != name), default=0)
+        start = max(0, min(alike - 4, len(name) - _LONGEST_LABEL))
+        end = start + _LONGEST_LABEL
+        return ("…" if start else "") + name[start:end] + ("…" if end < len(name) else "")
+
+    labels = [shortened(name) for name in names]
+    pairs = zip(names, labels, strict=True)
+    return {name: label if labels.count(label) == 1 else name for name, label in pairs}
+
+
+def region(locus: Row) -> str:
+    if not locus["chrom"]:
+        return ""
+    return f"chr{locus['chrom']}:{locus['start_pos']:,}-{locus['end_pos']:,}"
+
+
+def flags_of(row: Row) -> list[str]:
+    return row["flags"].split(",") if row["flags"] else []
+
+
+def flag_meaning(flag: str) -> str:
+    return FLAG_MEANINGS.get(flag, plain(flag))
+
+
 def result_notes(result: Row) -> str:
-    notes = [FLAG_MEANINGS.get(flag, plain(flag)) for flag in _flags(result)]
+    notes = list(map(flag_meaning, flags_of(result)))
     if result["status"] == "no_signal":
         notes.insert(0, "no signal")
     elif result["status"] == "ok" and not result["default_target"]:
@@ -80,52 +120,43 @@ def result_notes(result: Row) -> str:
     if result["members_only"]:
         notes.append(f"lists only {result['listed']:,} of its candidates")
     if (mass := result["configuration_mass"]) is not None and not result["exhaustive"]:
-        held = f", and hold probability {number(mass)}" * (mass < 1 - SUM_FLAG_TOLERANCE)
+        held = f", and hold probability {number(mass)}" if mass < 1 - SUM_FLAG_TOLERANCE else ""
         notes.append(f"the listed configurations are not exhaustive{held}")
     return "; ".join(notes)
 
 
-def result_doubts(result: Row) -> list[str]:
-    """The flags that bear on a result's sets, in a word or two."""
-    return [_DOUBTS[flag] for flag in _flags(result) if flag in _DOUBTS]
+def result_flags(result: Row) -> list[str]:
+    """The flags from its import, in a word or two each."""
+    flags = (flag for flag in flags_of(result) if flag not in _FLAGS_OF_SETS)
+    return [_RESULT_FLAGS.get(flag, plain(flag)) for flag in flags]
 
 
-def set_notes(one: Row, level: float) -> str:
-    notes = [_SET_FLAGS[flag] for flag in _flags(one)]
-    if one["shared_with"]:
-        notes.insert(0, f"on candidates shared with {one['shared_with']}")
-    if one["ties_left_out"]:
-        notes.append(f"{counted(one['ties_left_out'], 'tied variant')} left out")
-    if one["minimal"] is False and one["reached"]:
+def set_notes(credible_set: Row, level: float) -> list[str]:
+    notes = [_SET_FLAGS.get(flag, plain(flag)) for flag in flags_of(credible_set)]
+    if credible_set["derived"]:
+        notes.insert(0, "derived from configurations")
+    if ties := credible_set["ties_left_out"]:
+        notes.append(f"{counted(ties, 'tied variant')} left out")
+    if credible_set["minimal"] is False and credible_set["reached"]:
         notes.append("not proven smallest")
-    if one["target"] == "conditional" and one["causal_count"]:
-        notes.append(f"given {counted(one['causal_count'], 'causal variant')}")
-    if one["target"] == "reported" and one["level"] != level:
-        notes.append(f"reported at {percent(one['level'])}" if one["level"] else "level unknown")
-    return "; ".join(notes)
+    if credible_set["target"] == "conditional" and (count := credible_set["causal_count"]):
+        notes.append(f"given {counted(count, 'causal variant')}")
+    if (own := credible_set["level"]) != level:
+        notes.append(f"reported at {percent(own)}" if own else "level unknown")
+    return notes
 
 
-def comparison_notes(row: Row, targets: bool = True) -> list[str]:
+def comparison_notes(row: Row) -> list[str]:
     """What a reader must know of a row of `compare`."""
     names, notes = (row["analysis_a"], row["analysis_b"]), []
     if row["match"] in ("weak", "discordant"):
         notes.append(f"{series(names)} {'match weakly' if row['match'] == 'weak' else 'disagree'}")
-    if targets and len({row["target_a"], row["target_b"]} - {None}) > 1:
-        notes.append(f"unlike targets: {row['target_a']} / {row['target_b']}")
     for side, own, other in zip("ab", names, names[::-1], strict=True):
-        if mostly_unseen(row, side):
-            mass = row[f"shared_mass_{side}"]
-            notes.append(
-                f"in {own}, only {mass:.2f} of the mass is on variants that {other} analysed"
-            )
+        share = row[f"shared_fraction_{side}"]
+        if share is not None and share < MIN_SHARED_FRACTION:
+            notes.append(f"in {own}, {share:.0%} of the mass is on variants that {other} analysed")
     return notes
 
 
-def mostly_unseen(row: Row, side: str) -> bool:
-    """Whether the other analysis lacks the candidates that hold most of this side's signal."""
-    mass = row[f"shared_mass_{side}"]
-    return mass is not None and mass < MIN_SHARED_MASS and "candidates" in (row["differs"] or "")
-
-
-def _flags(row: Row) -> list[str]:
-    return row["flags"].split(",") if row["flags"] else []
+def _common_start(a: str, b: str) -> int:
+    return sum(takewhile(bool, map(str.__eq__, a, b)))

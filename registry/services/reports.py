@@ -1,28 +1,32 @@
 """`report` and `plot`."""
 
-import re
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from registry import progress
 from registry.errors import NotFoundError, RegistryError, suggestion
-from registry.model.choices import File, Names
+from registry.model.choices import File, ImageFormat, Names, PipKind, Target
 from registry.notes import note
-from registry.output.files import replacing
-from registry.queries.finding_sets import SetRequest
-from registry.readers.side_files.genes import read_genes
+from registry.output.files import planned_output, replacing
+from registry.phrases import command, option
 from registry.reports import documents
-from registry.reports.evidence import Evidence
-from registry.reports.variants import shown_variants
-from registry.services.answers import Selection, service
+from registry.reports.data import ReportData
+from registry.reports.figures.files import check_destination, file_stems, write_figures
+from registry.services.answers import Answer, Selection, service
+from registry.services.report_data.gathering import report_data
 from registry.thresholds import DEFAULT_LEVEL
 
-IMAGE_FORMATS = ("svg", "png", "pdf")
+MAX_POINTS = 120_000  # PIPs that one page draws
 OVERVIEW_FIGURES = ("sizes", "sizes-shared", "size-distribution", "matches", "pips", "pip-classes")
 LOCUS_FIGURES = ("locus-pips", "locus-coverage", "locus-counts")
 _MAX_PLOTTED_LOCI = 50
-_PNG_PIXELS_PER_INCH = 300
+
+
+@dataclass(frozen=True)
+class Plotted:
+    charts: dict[str, Any]  # Altair charts, by name
+    files: list[Path]
 
 
 @service
@@ -32,31 +36,37 @@ def report(
     *analyses: Names,
     output: File = "report.html",
     level: float = DEFAULT_LEVEL,
-    target: str | None = None,
+    target: Target | None = None,
     shared_candidates: bool = False,
+    pip: PipKind | None = None,
 ) -> Path:
-    """Write a report on the first analysis against each other one, and return its path.
-
-    The suffix of `output` chooses HTML (.html), Markdown (.md) or a workbook of tables (.xlsx).
-    """
-    path, request = Path(output).expanduser(), SetRequest(level, target)
+    """Write a report on the first analysis against each other one, and return its path."""
+    path = Path(output).expanduser()
     suffix = path.suffix.lower()
     if suffix not in (".html", ".htm", ".md", ".xlsx"):
         raise RegistryError(
             f"The suffix of {path} chooses the format: .html, .md or .xlsx. "
-            "For a PDF, print the page; for figures, use `registry plot`."
+            f"For a PDF, print the page; for figures, use {command('plot')}."
         )
-    genes = read_genes(Path(file)) if (file := selection.genes) else None
-    with replacing(path) as stream, selection.opened() as scope:
-        evidence = Evidence.gather(scope, analyses, request, shared_candidates)
-        progress.report("Writing the report")
+    with planned_output(path):
+        answer = report_data(
+            selection,
+            *analyses,
+            level=level,
+            target=target,
+            shared_candidates=shared_candidates,
+            pip=pip,
+            max_points=MAX_POINTS,
+        )
+    data = _with_notes(answer)
+    progress.report("Writing the report")
+    with replacing(path) as stream:
         if suffix == ".xlsx":
             from registry.reports.supplement import write_supplement
 
-            write_supplement(evidence, genes, stream)
+            write_supplement(data, stream)
         else:
-            document = documents.markdown if suffix == ".md" else documents.html
-            stream.write(document(evidence, genes).encode())
+            stream.write((documents.markdown if suffix == ".md" else documents.html)(data).encode())
     return path
 
 
@@ -66,101 +76,70 @@ def plot(
     /,
     *analyses: Names,
     output: File | None = None,
-    format: str | None = None,
-    figure: str | Sequence[str] = (),
+    format: ImageFormat | None = None,
+    figure: Names = (),
     level: float = DEFAULT_LEVEL,
-    target: str | None = None,
+    target: Target | None = None,
     shared_candidates: bool = False,
-) -> dict[str, Any]:
-    """The report's figures as Altair charts, by name: `sizes`, `locus02.pips` and so on.
+    pip: PipKind | None = None,
+) -> Plotted:
+    """The report's figures, or those that `figure` names. Given `output`, they are written."""
+    known = (*OVERVIEW_FIGURES, *LOCUS_FIGURES)
+    wanted = {figure} if isinstance(figure, str) else set(figure) or set(known)
+    for name in sorted(wanted - set(known)):
+        raise NotFoundError(
+            f"There is no figure '{name}'.{suggestion(name, known)} They are: {', '.join(known)}."
+        )
+    path = None if output is None else Path(output).expanduser()
+    if path:
+        check_destination(path, format)
+    if selection.genes:
+        note("unused_option", f"No figure names genes, so {option('genes')} adds nothing.")
+    answer = report_data(
+        replace(selection, genes=None),
+        *analyses,
+        level=level,
+        target=target,
+        shared_candidates=shared_candidates,
+        pip=pip,
+        max_points=MAX_POINTS,
+        whole_loci=_MAX_PLOTTED_LOCI if wanted & set(LOCUS_FIGURES) else 0,
+    )
+    if not (charts := _charts(_with_notes(answer), wanted)):
+        raise NotFoundError("These analyses hold nothing that such a figure could show.")
+    return Plotted(charts, write_figures(charts, path, format) if path else [])
 
-    `figure` keeps some of sizes, sizes-shared, size-distribution, matches, pips, pip-classes,
-    locus-pips, locus-coverage and locus-counts. Given `output`, they are also written there.
-    """
+
+def _with_notes(answer: Answer[ReportData]) -> ReportData:
+    """The notes go into the report, and also to the caller."""
+    for made in answer.notes:
+        note(made.kind, made.message, *made.analyses)
+    return replace(answer.rows, notes=answer.notes)
+
+
+def _charts(data: ReportData, wanted: set[str]) -> dict[str, Any]:
     from registry.reports.figures.charts import unvalidated
     from registry.reports.figures.locus import LocusFigures
     from registry.reports.figures.overview import overview_figures
 
-    known = (*OVERVIEW_FIGURES, *LOCUS_FIGURES)
-    wanted = [figure] if isinstance(figure, str) else list(figure or known)
-    for name in set(wanted) - set(known):
-        raise NotFoundError(
-            f"There is no figure '{name}'.{suggestion(name, known)} They are: {', '.join(known)}."
-        )
-    if format not in (None, *IMAGE_FORMATS):
-        raise RegistryError(f"The format is '{format}'; expected {', '.join(IMAGE_FORMATS)}.")
-    if selection.genes:
-        note("doubt", "No figure names genes, so --genes adds nothing.")
-    charts = {}
-    with selection.opened() as scope, unvalidated():
-        evidence = Evidence.gather(scope, analyses, SetRequest(level, target), shared_candidates)
-        if set(wanted) & set(OVERVIEW_FIGURES):
-            charts = {f.name: f.chart() for f in overview_figures(evidence) if f.name in wanted}
-        if set(wanted) & set(LOCUS_FIGURES) and _few_loci(evidence, insisted=not charts):
-            drawn = LocusFigures.of(evidence, shown_variants(evidence, thinned=False))
-            for place, stem in enumerate(_file_stems([one.name for one in evidence.places])):
-                own = (one for one in drawn.figures(place) if f"locus-{one.name}" in wanted)
+    with unvalidated():
+        charts = {one.name: one.chart() for one in overview_figures(data) if one.name in wanted}
+        if wanted & set(LOCUS_FIGURES) and _few_loci(data, insisted=not charts):
+            drawn = LocusFigures.of(data)
+            for locus_id, stem in enumerate(file_stems(data.loci["name"].to_pylist())):
+                own = (one for one in drawn.figures(locus_id) if f"locus-{one.name}" in wanted)
                 charts |= {f"{stem}.{one.name}": one.chart() for one in own}
-    if not charts:
-        raise NotFoundError("These analyses hold nothing that such a figure could show.")
-    if output is not None:
-        write_figures(charts, Path(output).expanduser(), format)
     return charts
 
 
-def write_figures(charts: dict[str, Any], output: Path, image_format: str | None) -> list[Path]:
-    """Into the folder `output`. Given `x.svg`: one figure as that file, several as `x.NAME.svg`."""
-    import vl_convert
-
-    named = output.suffix.lower().lstrip(".")
-    if named in IMAGE_FORMATS:
-        if image_format not in (None, named):
-            raise RegistryError(f"--format is {image_format}, but {output} is named as {named}.")
-        paths = [output.with_suffix(f".{name}{output.suffix}") for name in charts]
-        paths, image_format = paths if len(paths) > 1 else [output], named
-    else:
-        image_format = image_format or "svg"
-        paths = [output / f"{name}.{image_format}" for name in charts]
-        try:
-            output.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise RegistryError(f"Cannot make the folder {output}: {error.strerror}.") from None
-    for done, (path, chart) in enumerate(zip(paths, charts.values(), strict=True)):
-        progress.report("Drawing", done, len(paths))
-        # Altair would walk through every value of every row.
-        bare = chart.copy(deep=False)
-        bare.datasets = {}
-        spec = bare.to_dict(validate=False) | {"datasets": chart.datasets}
-        with replacing(path) as stream:
-            if image_format == "svg":
-                stream.write(vl_convert.vegalite_to_svg(spec).encode())
-            elif image_format == "png":
-                stream.write(vl_convert.vegalite_to_png(spec, ppi=_PNG_PIXELS_PER_INCH))
-            else:
-                stream.write(vl_convert.vegalite_to_pdf(spec))
-    return paths
-
-
-def _few_loci(evidence: Evidence, insisted: bool) -> bool:
-    if len(evidence.places) <= _MAX_PLOTTED_LOCI:
+def _few_loci(data: ReportData, insisted: bool) -> bool:
+    if len(data.loci) <= _MAX_PLOTTED_LOCI:
         return True
     problem = (
         f"Figures of single loci are drawn for up to {_MAX_PLOTTED_LOCI} at a time, and there are "
-        f"{len(evidence.places):,}. Choose some with --locus."
+        f"{len(data.loci):,}. Choose some with {option('locus')}."
     )
     if insisted:
         raise RegistryError(problem)
-    note("doubt", problem)
+    note("too_many_loci", problem)
     return False
-
-
-def _file_stems(names: list[str]) -> list[str]:
-    """Safe in a file name and distinct, also where letter case is ignored."""
-    stems: dict[str, str] = {}
-    for name in names:
-        stem = base = re.sub(r"[^\w.+-]+", "_", name)[:100].strip("._-") or "locus"
-        number = 1
-        while stem.casefold() in stems:
-            stem = f"{base}_{(number := number + 1)}"
-        stems[stem.casefold()] = stem
-    return list(stems.values())

@@ -33,10 +33,20 @@ def visit(browser):
     for page in opened:
         page.tab.close()
         assert page.complaints == []
-        assert page.requests == [page.address]
+        assert [url for url in page.requests if not url.startswith("blob:")] == [page.address]
 
 
 @pytest.fixture
 def local(locations):
     """An empty registry in a file, for what does not hang on the engine."""
     return Registry(locations.empty("duckdb"))
+
+
+@pytest.fixture
+def written(tmp_path):
+    """The text of a report as Markdown."""
+
+    def write(registry, *names, **options):
+        return registry.report(*names, output=tmp_path / "r.md", **options).read_text("utf-8")
+
+    return write

@@ -1,5 +1,7 @@
 """A report as a reader sees it."""
 
+import re
+
 import openpyxl
 import pytest
 
@@ -23,11 +25,21 @@ class Page:
     def wait(self):
         self.tab.wait_for_function("!document.querySelector('.chart:not(.drawn)')")
 
-    def open(self, number):
-        self.tab.evaluate(f"location.hash = '#locus-{number}'")
-        self.tab.wait_for_selector(f"#locus-{number} table")
+    def open(self, name):
+        self.tab.evaluate("name => location.hash = `#locus=${encodeURIComponent(name)}`", name)
+        self.tab.wait_for_selector(f"[data-locus='{name}'] table")
         self.wait()
-        return f"#locus-{number}"
+        return f"[data-locus='{name}']"
+
+    def search(self, words):
+        """The loci of the rows that are found."""
+        self.tab.fill("#search", words)
+        return [row["Locus"] for row in self.rows("#signals")]
+
+    def saved(self, selector):
+        with self.tab.expect_download() as download:
+            self.tab.locator(selector).first.click()
+        return download.value.path().read_bytes()
 
     def rows(self, within):
         cells = self.tab.eval_on_selector_all(f"{within} table", _CELLS)
@@ -61,3 +73,15 @@ def sheets(path):
         header, *rows = sheet.iter_rows(values_only=True)
         found[sheet.title] = [dict(zip(header, row, strict=True)) for row in rows]
     return found
+
+
+def markdown_rows(text, heading):
+    """The rows of every table that follows this heading."""
+    rows = []
+    for block in re.findall(rf"^#+ {re.escape(heading)}\n\n((?:\|.*\n)+)", text, re.MULTILINE):
+        header, _, *lines = (
+            [cell.strip().replace("\\", "") for cell in line.split("|")[1:-1]]
+            for line in block.splitlines()
+        )
+        rows += [dict(zip(header, line, strict=True)) for line in lines]
+    return rows

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from registry import Registry, RegistryError
-from registry.reports import variants
+from registry.services import reports
 from tests.helpers import cli, pip_table, signal_table, store
 from tests.reports.pages import sheets
 from tests.shared_data import data_path
@@ -40,6 +40,7 @@ def test_names_stay_text_in_the_page(odd, tmp_path, visit):
     page.tab.locator("[data-chart=pips] .role-mark path").first.hover(force=True)
     assert VARIANT in page.tab.inner_text("#vg-tooltip-element")
     assert page.tab.locator("img, #vg-tooltip-element b").count() == 0
+    assert b"\r\n'=1+1," in page.saved("#analyses .save")
     certain = page.rows("[data-tables=shifts] > :nth-child(2)")
     assert {row[f"Odds in {NAMES[2]}"] for row in certain} == {"unbounded", "0"}
 
@@ -100,9 +101,10 @@ def test_signals_that_the_first_analysis_lacks(local, tmp_path, visit):
     for name in "bc":
         store(local, name, pd.concat([signal_table(other, locus=locus) for locus in "xy"]))
     page = visit(local.report("a", "b", "c", output=tmp_path / "r.html"))
-    assert "No set of a matches one of b. Unmatched sets: 1 only in a and 1 only in b." in (
-        page.text("#findings")
-    )
+    assert (
+        "No set of a matches one of b. Unmatched sets: 1 only in a and 2 only in b (1 not analysed "
+        "in a)."
+    ) in page.text("#findings")
     found = "1 (0.999)"
     assert [[row[c] for c in ("Locus", "Signal", *"abc")] for row in page.rows("#signals")] == [
         ["x", "A", found, "no set", "no set"],
@@ -135,13 +137,13 @@ def test_windows_meet_by_their_variants_and_not_their_names(local, tmp_path):
 
 
 def test_a_large_report_thins_low_points_and_says_so(registry, tmp_path, visit, monkeypatch):
-    monkeypatch.setattr(variants, "MAX_POINTS", 400)
+    monkeypatch.setattr(reports, "MAX_POINTS", 400)
     pips = np.r_[0.9, 0.06, np.full(3998, 0.04 / 3998)][::-1]
     store(registry, "a", {f"1:{pos + 1}:A:G": pip for pos, pip in enumerate(pips)})
     page = visit(registry.report("a", output=tmp_path / "r.html"))
     drawn = sorted(point["pip"] for point in page.points("[data-chart=pips]"))
     assert drawn[-2:] == [0.06, 0.9]
     assert 300 < len(drawn) <= 402
-    assert "PIP from 0.0001 up" in page.text(".thinned")
+    assert "a PIP of at least 0.0001" in page.text(".thinned")
     assert "one in 11 of the rest" in page.text(".thinned")
     assert len(registry.plot("a")["locus.pips"].datasets["pips"]) == 4000

@@ -37,6 +37,7 @@ def test_the_stated_command_repeats_the_report(study, study_db, tmp_path, monkey
     ((size_a, size_b),) = records(study.compare("eur", "afr", **options), "size_a", "size_b")
     assert f"locus-wide sets have sizes {size_a} in eur and {size_b} in afr" in text
     (command,) = (line for line in text.splitlines() if line.startswith("    registry report"))
+    assert command.split()[2:4] == ["eur@1", "afr@1"]
     assert cli(*shlex.split(command)[1:], db=study_db).exit_code == 0
     assert (tmp_path / "report.md").read_text("utf-8") == text
 
@@ -77,6 +78,9 @@ def test_figures(study, study_db, tmp_path):
         ("report eur --locus chr20:1-2 -o r.md", "None of these analyses has a result"),
         ("report eur --shared-candidates -o r.md", "needs a second analysis"),
         ("report eur -o missing/r.md", "Cannot write"),
+        ("report nobody -o missing/r.md", "Cannot write"),
+        ("plot nobody -o missing/sizes.svg", "Cannot write"),
+        ("plot nobody -o sizes.svg --format png", "contradicts --format png"),
         ("plot eur --figure size", "Did you mean 'sizes'?"),
         ("plot eur --figure sizes", "nothing that such a figure could show"),
     ],
@@ -114,7 +118,7 @@ def test_demo(tmp_path, monkeypatch, visit):
     page = visit(tmp_path / "registry-demo.html")
     assert "simulated" in page.text(".context")
     assert "eur_sparse is eur_exact under the prior bernoulli" in page.text("#findings")
-    rows = page.rows(f"{page.open(3)} [data-title='Shifts from eur_exact to eur_sparse']")
+    rows = page.rows(f"{page.open('locus3')} [data-title='Shifts from eur_exact to eur_sparse']")
     split = value(rows[0]["Prior odds ratio"]) * value(rows[0]["Inclusion BF ratio"])
     assert value(rows[0]["Odds ratio, eur_sparse / eur_exact"]) == pytest.approx(split, rel=2e-3)
 

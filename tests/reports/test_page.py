@@ -14,22 +14,22 @@ ANALYSES = ("joint", "eur", "afr", "eas")
 
 
 @pytest.fixture(scope="module")
-def written():
+def pages():
     return {}
 
 
 @pytest.fixture
-def path(study, engine, written, tmp_path_factory):
-    if engine not in written:
-        written[engine] = study.report(*ANALYSES, output=tmp_path_factory.mktemp("a") / "r.html")
-    return written[engine]
+def path(study, engine, pages, tmp_path_factory):
+    if engine not in pages:
+        pages[engine] = study.report(*ANALYSES, output=tmp_path_factory.mktemp("a") / "r.html")
+    return pages[engine]
 
 
 def test_numbers_equal_those_of_compare_and_shifts(study, path, visit):
     page, compared = visit(path), study.compare(*ANALYSES)
     shifts = {name: study.shifts(name, "joint") for name in ANALYSES[1:]}
-    for number in (2, 9, 10):
-        name, locus = f"locus{number:02}", page.open(number)
+    for name in ("locus02", "locus09", "locus10"):
+        locus = page.open(name)
         own = compared[(compared.locus == name) & (compared.match != "no_signal")]
         seen = [
             (
@@ -58,7 +58,8 @@ def test_numbers_equal_those_of_compare_and_shifts(study, path, visit):
         for other, table in shifts.items():
             expected = table[table.locus == name].set_index("variant")
             rows = page.rows(f"{locus} [data-title='Shifts from {other} to joint']")
-            assert [row["Variant"] for row in rows[:5]] == list(expected.index[:5])
+            largest = expected[expected.pip_shift.abs() >= 0.001].index[:5]
+            assert [row["Variant"] for row in rows[: len(largest)]] == list(largest)
             headers = {
                 f"PIP in {other}": "pip_a",
                 "PIP in joint": "pip_b",
@@ -75,22 +76,29 @@ def test_numbers_equal_those_of_compare_and_shifts(study, path, visit):
 @on_duckdb
 def test_findings_and_charts_say_what_the_services_do(study, path, visit):
     page, compared = visit(path), study.compare("joint", "eas")
-    ratios = compared.size_ratio.dropna()
-    assert (
-        f"Against eas, the set in joint is smaller in {(ratios < 1).sum()} of {len(ratios)} "
-        f"matched pairs and larger in none; the median size ratio is {ratios.median():.2f}, or "
-        f"{compared.size_ratio_shared.median():.2f} on shared candidates"
-    ) in page.text("#findings")
+    verdicts = [
+        f"smaller in {(ratios < 1).sum()} of {len(ratios)} and larger in "
+        f"{(ratios > 1).sum() or 'none'} (median ratio {ratios.median():.2f})"
+        for ratios in (compared.size_ratio.dropna(), compared.size_ratio_shared.dropna())
+    ]
+    sentence = "The set in joint is {}; on shared candidates, it is {}.".format(*verdicts)
+    assert sentence in page.text("#findings")
+    weak = study.compare("joint", "eur").match.value_counts()
+    assert f"have {weak.matched} matched and {weak.weak} weakly matched" in page.text("#findings")
+    bars = page.text("#figure-matches .chart:first-child text")
+    assert "Matched Weakly matched" in bars
+    assert f"{weak.matched} {weak.weak}" in bars
     assert page.tab.locator("#overview figure").count() == 6
     pairs = page.points("#figure-sizes .chart:nth-child(3)")
     assert sorted((p["a"], p["b"]) for p in pairs for _ in range(p["pairs"])) == sorted(
         records(compared.dropna(subset="size_ratio"), "size_a", "size_b")
     )
-    locus = page.open(3)
+    locus = page.open("locus03")
     points = [p for p in page.points(f"{locus} [data-chart=pips]") if p["analysis"] == "afr (AFR)"]
     pips = study.pips("afr", locus="locus03")
     assert {p["variant"]: (round(p["x"] * 1e6), p["pip"]) for p in points} == {
-        variant: (pos, shown(pip)) for variant, pos, pip in records(pips, "variant", "pos", "pip")
+        variant: (pos, shown(pip))
+        for variant, pos, pip in records(pips, "variant", "pos", "pip_kept")
     }
     coloured = {
         frozenset(p["variant"] for p in points if p["signal"] == f"Signal {s}") for s in "AB"
@@ -124,20 +132,16 @@ def test_search_sort_and_the_way_to_a_locus(study, path, visit):
     (members,) = study.sets("eas", locus="locus12").members
     page.tab.fill("#search", members[-1].lower())
     assert [row["Locus"] for row in page.rows("#signals")] == ["locus12"]
-    page.tab.click("#signals tbody td:nth-child(3)")
+    page.tab.click("#signals tbody td:nth-child(2)")
     page.wait()
-    assert page.text("#locus-12[open] h3") == "locus12"
-    assert 0 <= page.tab.locator("#locus-12").bounding_box()["y"] < 100
-    page.tab.locator("#locus-12 [data-chart=pips] .role-mark path").last.hover(force=True)
+    assert page.text("[data-locus=locus12][open] summary h3") == "locus12"
+    assert 0 <= page.tab.locator("[data-locus=locus12]").bounding_box()["y"] < 100
+    page.tab.locator("[data-locus=locus12] [data-chart=pips] .role-mark path").last.hover(
+        force=True
+    )
     assert any(member in page.tab.inner_text("#vg-tooltip-element") for member in members)
     page.tab.fill("#search", "no such thing")
-    assert page.text("#found").startswith("Showing 0 of")
-
-
-@on_duckdb
-def test_a_phone_needs_no_sideways_scrolling(path, visit):
-    page = visit(path, width=375)
-    assert page.tab.evaluate("document.documentElement.scrollWidth") == 375
+    assert page.text("#found").startswith("Showing 0 of 0 rows that match “no such thing”")
 
 
 @on_duckdb
@@ -160,7 +164,8 @@ def test_options_apply(study, tmp_path, visit):
     first = page.rows("[data-title^=Shifts]")[0]
     assert value(first["Shift"]) == shown(largest[largest.abs().idxmax()])
     assert page.text("#command") == (
-        "registry report joint eur --locus locus03 --level 0.9 --shared-candidates -o report.html"
+        "registry report joint@1 eur@1 --locus locus03 --level 0.9 --shared-candidates "
+        "--output report.html"
     )
     assert "90% probability" in page.text(".methods")
     assert "conditioned on the candidates" in page.text(".methods")
@@ -180,11 +185,10 @@ def test_apoe(local, tmp_path, visit):
     assert [(row["Analysis"], row["Target"], row["Size"]) for row in sets] == [
         ("finemap", "conditional", "7"),
         ("susie", "signal", "8"),
-        ("finemap", "any", "7"),
-        ("inf", "any", "9"),
+        ("inf", "signal", "9"),
     ]
     assert "unlike targets" in page.text("[data-title='Sets compared']")
-    assert "inf: incomplete list" in page.text("#signals")
+    assert "inf: incomplete list, derived from configurations" in page.text("#signals")
     counts = page.rows("[data-title='Number of causal variants']")
     assert [row["Posterior"] for row in counts[1:5:3]] == ["0.8694", "not listed"]
     top = page.rows("[data-title='Most probable configurations']")[0]

@@ -9,7 +9,7 @@ from typing import Any
 import altair as alt
 from altair.utils.schemapi import debug_mode
 
-from registry.reports.wording import Row
+from registry.reports.rows import Row
 
 INK, MUTED, FAINT, ACCENT, WARM = "#1f2933", "#566270", "#aab2bb", "#0072b2", "#d55e00"
 # Okabe and Ito's colours for signals and Paul Tol's for analyses: both suit colour-blind readers.
@@ -73,8 +73,10 @@ def analysis_scale(names: Sequence[str]) -> alt.Scale:
     return alt.Scale(domain=list(names), range=list(islice(cycle(_ANALYSIS_COLOURS), len(names))))
 
 
-def pair_title(names: Sequence[str], *subtitle: str) -> alt.Title:
-    return alt.Title(" and ".join(names), subtitle=list(subtitle) or alt.Undefined)
+def pair_title(pair: Row, labels: dict[str, str], *subtitle: str) -> alt.Title:
+    """`labels` holds the short name of each analysis."""
+    names = f"{labels[pair['analysis_a']]} and {labels[pair['analysis_b']]}"
+    return alt.Title(names, subtitle=list(subtitle) or alt.Undefined)
 
 
 def guide(chart: alt.Chart, **ends: Any) -> Any:

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, floats, integers, offsets_of, sorted_by, take_known
-from registry.reports.evidence import Evidence
+from registry.joins import aggregated, first_per
+from registry.reports.data import LOCUS_WIDE, UNGROUPED, ReportData
+from registry.reports.figures import locus_rows
 from registry.reports.figures.charts import (
     FAINT,
     INK,
+    MUTED,
     SIGNAL_COLOURS,
     Figure,
     Panel,
@@ -21,19 +22,25 @@ from registry.reports.figures.charts import (
     guide,
     tips,
 )
-from registry.reports.shown_sets import LOCUS_WIDE
-from registry.reports.tables.display import texts
-from registry.reports.variants import Variants, curves
-from registry.reports.wording import percent
+from registry.reports.figures.locus_rows import NO_SET, legend_label, panel_names
+from registry.reports.rows import rows_by
+from registry.reports.wording import percent, short_names
 
-NO_SET = "In no set"
 WIDTH = 820
 _SHAPES = ("circle", "diamond", "square", "triangle-up", "triangle-down")
+# A label runs towards the middle of its panel, so that the edge does not cut it.
+_LABEL: dict[str, Any] = {
+    "fontSize": 10,
+    "clip": True,
+    "align": {"expr": "scale('x', datum.x) > range('x')[1] / 2 ? 'right' : 'left'"},
+}
+_UNLETTERED = {LOCUS_WIDE: (INK, "cross"), UNGROUPED: (MUTED, "triangle-right")}
 
 
 @dataclass(frozen=True)
 class Frame:
     axis: str
+    extent: list[Any]  # of that axis
     labels: list[str]  # of the legend: the signals, then NO_SET
     colours: list[str]
     shapes: list[str]
@@ -41,158 +48,111 @@ class Frame:
 
 @dataclass(frozen=True)
 class LocusFigures:
-    evidence: Evidence
+    data: ReportData
     frames: list[Frame]
-    data: dict[str, pa.Table]  # by figure, sorted by `place`
+    rows: dict[str, pa.Table]  # by figure, sorted by `locus_id`
+    unplaced: list[int]  # the loci where some variants cannot be drawn, for want of a position
 
     @classmethod
-    def of(cls, evidence: Evidence, variants: Variants) -> "LocusFigures":
-        data = {"pips": _points(evidence, variants), "coverage": _curves(evidence)}
-        if evidence.counts is not None:
-            data["counts"] = _counts(evidence.counts)
-        data = {name: sorted_by(rows, "place") for name, rows in data.items()}
-        return cls(evidence, _frames(evidence, variants), data)
+    def of(cls, data: ReportData) -> "LocusFigures":
+        variants = locus_rows.along_axis(data)
+        rows = {"pips": locus_rows.points(data, variants), "coverage": locus_rows.curves(data)}
+        if data.counts is not None:
+            rows["counts"] = locus_rows.count_bars(data.counts)
+        unplaced = variants["locus_id"].filter(variants["x"].is_null()).unique().to_pylist()
+        rows = {name: table.sort_by("locus_id") for name, table in rows.items()}
+        return cls(data, _frames(data, variants), rows, sorted(unplaced))
 
     def chart(self, name: str, frame: Frame) -> Any:
         if name == "pips":
-            return _by_position(self.evidence, frame)
-        return _coverage(self.evidence) if name == "coverage" else _count_bars(self.evidence)
+            return _by_position(self.data, frame)
+        return _coverage(self.data) if name == "coverage" else _count_bars(self.data)
 
-    def figures(self, place: int) -> list[Figure]:
+    def figures(self, locus_id: int) -> list[Figure]:
         figures = []
-        for name, table in self.data.items():
-            start, end = np.searchsorted(integers(table["place"]), [place, place + 1])
-            if end > start:
-                chart = self.chart(name, self.frames[place])
-                chart.title = self.evidence.places[place].name
-                rows = table[start:end].drop_columns("place").to_pylist()
-                figures.append(Figure(name, "", "", [Panel(chart, name, rows)]))
+        for name, table in self.rows.items():
+            rows = table.filter(pc.field("locus_id") == locus_id).drop_columns("locus_id")
+            if len(rows):
+                chart = self.chart(name, self.frames[locus_id])
+                chart.title = self.data.loci["name"][locus_id].as_py()
+                figures.append(Figure(name, "", "", [Panel(chart, name, rows.to_pylist())]))
         return figures
 
 
-def _frames(evidence: Evidence, variants: Variants) -> list[Frame]:
-    sets, frames = evidence.sets.rows, []
-    starts, labels = (
-        offsets_of(integers(sets["place"]), len(evidence.places)),
-        sets["label"].to_pylist(),
+def _frames(data: ReportData, variants: pa.Table) -> list[Frame]:
+    extents = aggregated(
+        variants, ["locus_id"], low=("x", "min"), high=("x", "max"), by_rank=("by_rank", "any")
     )
-    for index, place in enumerate(evidence.places):
-        own = list(dict.fromkeys(labels[starts[index] : starts[index + 1]]))
-        styles = [
-            (f"Signal {label}", SIGNAL_COLOURS[n % len(SIGNAL_COLOURS)], _SHAPES[n % len(_SHAPES)])
-            if label != LOCUS_WIDE
-            else (f"{label} set", INK, "cross")
-            for n, label in enumerate(own)
-        ]
-        axis = f"Position on chromosome {place.chrom}" if place.chrom else "Position"
-        axis += f" (Mb, {evidence.build})" if evidence.build else " (Mb)"
-        if index in variants.by_rank:
-            axis = f"Rank by PIP in {evidence.names[0]} (no positions are stored)"
-        frames.append(Frame(axis, *map(list, zip(*styles, (NO_SET, FAINT, "circle"), strict=True))))
+    axes = {row["locus_id"]: row for row in extents.drop_null().to_pylist()}
+    keys, frames = ["locus_id", "label"], []
+    labels = rows_by(first_per(data.sets.select(keys), keys), "locus_id")
+    for locus_id, chrom in enumerate(data.loci["chrom"].to_pylist()):
+        styles = []
+        for n, row in enumerate(labels[locus_id,]):
+            lettered = (SIGNAL_COLOURS[n % len(SIGNAL_COLOURS)], _SHAPES[n % len(_SHAPES)])
+            styles.append((legend_label(row["label"]), *_UNLETTERED.get(row["label"], lettered)))
+        axis = f"Position on chromosome {chrom}" if chrom else "Position"
+        axis += f" (Mb, {data.build})" if data.build else " (Mb)"
+        along = axes.get(locus_id, {"low": 0, "high": 1, "by_rank": False})
+        margin = (along["high"] - along["low"]) / 60 or (1 if along["by_rank"] else 1e-4)
+        extent = [along["low"] - margin, along["high"] + margin]
+        if along["by_rank"]:
+            axis = f"Rank by PIP in {data.names[0]} (no positions are stored)"
+        frames.append(
+            Frame(axis, extent, *map(list, zip(*styles, (NO_SET, FAINT, "circle"), strict=True)))
+        )
     return frames
-
-
-def _legend_labels(labels: pa.Array) -> pa.Array:
-    return texts(labels, lambda own: f"{own} set" if own == LOCUS_WIDE else f"Signal {own}")
-
-
-def _panel_names(evidence: Evidence) -> list[str]:
-    return [
-        one.name
-        + (f" ({one.labels['ancestry'].replace(',', ', ')})" if one.labels["ancestry"] else "")
-        for one in evidence.versions
-    ]
-
-
-def _points(evidence: Evidence, variants: Variants) -> pa.Table:
-    points = variants.points
-    points = points.filter(booleans(points["pip"].is_valid()) & booleans(points["x"].is_valid()))
-    # Members last, so that they are drawn on top.
-    points = points.take(np.lexsort((integers(points["set"]) >= 0, integers(points["place"]))))
-    ranked = np.isin(integers(points["place"]), list(variants.by_rank))
-    signal = take_known(_legend_labels(evidence.sets.rows["label"]), integers(points["set"]))
-    named = pc.if_else(pc.equal(points["rsid"], points["variant"]), None, points["rsid"])
-    return pa.table(
-        {
-            "place": points["place"],
-            "analysis": pa.array(_panel_names(evidence)).take(points["version_row"]),
-            "variant": pc.coalesce(
-                pc.binary_join_element_wise(points["variant"], named, " "), points["variant"]
-            ),
-            "x": floats(points["x"]) / np.where(ranked, 1, 1e6),
-            "pip": points["pip"],
-            "signal": pc.fill_null(signal, NO_SET),
-        }
-    )
-
-
-def _curves(evidence: Evidence) -> pa.Table:
-    found = curves(evidence)
-    sets = evidence.sets.rows.take(found["set"])
-    target = pc.binary_join_element_wise(sets["target"], sets["shared_with"], ", shared with ")
-    return pa.table(
-        {
-            "place": sets["place"],
-            "signal": _legend_labels(sets["label"]),
-            "analysis": pa.array(evidence.names).take(sets["version_row"]),
-            "target": pc.coalesce(target, sets["target"]),
-            "set": found["set"],
-            "size": found["rank"],
-            "coverage": found["coverage"],
-        }
-    )
-
-
-def _counts(counts: pa.Table) -> pa.Table:
-    tables = (
-        pa.table(
-            {
-                **{name: counts[name] for name in ("place", "analysis", "k")},
-                "stage": pa.repeat(stage.capitalize(), len(counts)),
-                "probability": counts[stage],
-            }
-        ).drop_null()
-        for stage in ("prior", "posterior")
-    )
-    return pa.concat_tables(tables)
 
 
 def _probability_tip(field: str, title: str) -> alt.Tooltip:
     return alt.Tooltip(f"{field}:Q", title=title, format=".7~g")
 
 
-def _by_position(evidence: Evidence, frame: Frame) -> Any:
+def _by_position(data: ReportData, frame: Frame) -> Any:
     def styled(values: list[str]) -> dict[str, Any]:
         return {"scale": alt.Scale(domain=frame.labels, range=values), "title": None}
 
-    outside = alt.FieldEqualPredicate(field="signal", equal=NO_SET)
-    points = (
-        alt.Chart({"name": "pips"}, width=WIDTH, height=90)
-        .mark_point(filled=True, opacity=0.85)
-        .encode(
-            x=alt.X(
-                "x:Q",
-                title=frame.axis,
-                scale=alt.Scale(zero=False, nice=False, padding=10),
-                axis=alt.Axis(grid=False, tickCount=7, titleLimit=WIDTH, format=",.9~r"),
-            ),
-            y=alt.Y(
-                "pip:Q",
-                title="PIP",
-                scale=alt.Scale(domain=[0, 1], padding=5),
-                axis=alt.Axis(values=[0, 0.5, 1], format="~g"),
-            ),
-            color=alt.Color("signal:N", **styled(frame.colours), legend=alt.Legend(columns=7)),
-            shape=alt.Shape("signal:N", **styled(frame.shapes)),
-            size=alt.when(outside).then(alt.value(22)).otherwise(alt.value(55)),
-            tooltip=[
-                *tips(variant="Variant", analysis="Analysis"),
-                _probability_tip("pip", "PIP"),
-                *tips(signal="Set"),
-            ],
-        )
+    def having(mark: str) -> alt.FieldEqualPredicate:
+        return alt.FieldEqualPredicate(field="mark", equal=mark)
+
+    along = alt.Chart().encode(
+        x=alt.X(
+            "x:Q",
+            title=frame.axis,
+            scale=alt.Scale(domain=frame.extent, nice=False, zero=False),
+            axis=alt.Axis(grid=False, tickCount=7, titleLimit=WIDTH, format=",.9~r"),
+        ),
+        color=alt.Color("signal:N", **styled(frame.colours), legend=alt.Legend(columns=7)),
     )
-    return _side_by_side(points, "analysis", _panel_names(evidence), columns=1, spacing=6)
+    height = alt.Y(
+        "pip:Q",
+        title="Kept PIP" if set(data.results["pip_kind"].to_pylist()) == {"kept"} else "PIP",
+        # The space above 1 is for the labels.
+        scale=alt.Scale(domain=[-0.06, 1.2], nice=False),
+        axis=alt.Axis(tickCount=3, format="~g"),
+    )
+    variants = along.encode(
+        y=height,
+        shape=alt.Shape("signal:N", **styled(frame.shapes)),
+        tooltip=[
+            *tips(variant="Variant", analysis="Analysis"),
+            _probability_tip("pip", "PIP"),
+            *tips(sets="Set"),
+        ],
+    )
+    size = alt.when(signal=NO_SET).then(alt.value(22)).otherwise(alt.value(55))
+    words = along.transform_filter("datum.text").encode(text="text:N")
+    layers = [
+        along.transform_filter(having("lacking")).mark_rule(strokeDash=[2, 3], clip=True),
+        variants.transform_filter(having("ring")).mark_point(size=170, strokeWidth=1, clip=True),
+        variants.transform_filter(having("point"))
+        .mark_point(filled=True, opacity=0.85, clip=True)
+        .encode(size=size),
+        words.transform_filter(having("point")).mark_text(dy=-10, **_LABEL).encode(y=height),
+        words.transform_filter(having("lacking")).mark_text(y=8, fontStyle="italic", **_LABEL),
+    ]
+    panel = alt.layer(*layers, data={"name": "pips"}, width=WIDTH, height=100)
+    return _side_by_side(panel, "analysis", list(panel_names(data).values()), columns=1, spacing=6)
 
 
 def _side_by_side(chart: Any, field: str, order: list[str] | None, **layout: Any) -> Any:
@@ -202,8 +162,8 @@ def _side_by_side(chart: Any, field: str, order: list[str] | None, **layout: Any
     )
 
 
-def _coverage(evidence: Evidence) -> Any:
-    level = evidence.request.level
+def _coverage(data: ReportData) -> Any:
+    level, names = data.level, list(short_names(data.names).values())
     base = alt.Chart().encode(
         x=alt.X(
             "size:Q",
@@ -220,17 +180,21 @@ def _coverage(evidence: Evidence) -> Any:
         color=alt.Color(
             "analysis:N",
             title=None,
-            scale=analysis_scale(evidence.names),
+            scale=analysis_scale(names),
             legend=alt.Legend(columns=6),
         ),
     )
-    lines = base.mark_line(strokeWidth=1.6, opacity=0.85).encode(detail="set:N")
+    # Dashes and hollow marks of different shapes let curves that coincide show through each other.
+    by_analysis: dict[str, Any] = {"title": None, "scale": alt.Scale(domain=names)}
+    lines = base.mark_line(strokeWidth=1.6, opacity=0.85).encode(
+        detail="set:N", strokeDash=alt.StrokeDash("analysis:N", **by_analysis, legend=None)
+    )
     points = (
-        base.mark_point(filled=True, opacity=0.9)
+        base.mark_point(fill="transparent", strokeWidth=1.5)
         .transform_joinaggregate(last="max(size)", groupby=["set"])
         .encode(
-            shape=alt.Shape("analysis:N", title=None, scale=alt.Scale(domain=evidence.names)),
-            size=alt.when("datum.size == datum.last").then(alt.value(70)).otherwise(alt.value(10)),
+            shape=alt.Shape("analysis:N", **by_analysis),
+            size=alt.when("datum.size == datum.last").then(alt.value(90)).otherwise(alt.value(10)),
             tooltip=[
                 *tips(analysis="Analysis", target="Target", size="Variants"),
                 _probability_tip("coverage", "Coverage"),
@@ -244,7 +208,7 @@ def _coverage(evidence: Evidence) -> Any:
     )
 
 
-def _count_bars(evidence: Evidence) -> Any:
+def _count_bars(data: ReportData) -> Any:
     stages = ["Prior", "Posterior"]
     bars = (
         alt.Chart({"name": "counts"}, width=250, height=130)
@@ -267,4 +231,4 @@ def _count_bars(evidence: Evidence) -> Any:
             ],
         )
     )
-    return _side_by_side(bars, "analysis", evidence.names, columns=3, spacing=24)
+    return _side_by_side(bars, "analysis", data.names, columns=3, spacing=24)

@@ -3,10 +3,11 @@
 from typing import Any
 
 import altair as alt
-import numpy as np
+import pyarrow.compute as pc
 
-from registry.arrays import floats
-from registry.reports.comparisons import Comparison
+from registry.arrays import with_columns
+from registry.joins import ordered
+from registry.reports.data import ReportData
 from registry.reports.figures.charts import (
     ACCENT,
     INK,
@@ -18,22 +19,21 @@ from registry.reports.figures.charts import (
     pair_title,
     tips,
 )
-from registry.reports.wording import QUANTITIES, counted, number, plain
+from registry.reports.rows import Row
+from registry.reports.selections import binned, shifted, unlike_pips
+from registry.reports.wording import counted, number, plain, short_names
 from registry.thresholds import COMPARED_DIGITS
 
 _MARGIN = -0.1  # where a variant that one side lacks is drawn
 
 
-def pips(data: str, one: Comparison, most: int) -> Panel | None:
-    if not one.shifts:
+def pips(name: str, data: ReportData, pair: Row, most: int) -> Panel | None:
+    if not pair["shift_from"] or not len(table := shifted(data, pair)):
         return None
-    table = one.shifts.rows.filter(np.minimum(*one.shifts.results) >= 0)
-    if not len(table):
-        return None
-    higher = np.fmax(floats(table["pip_a"]), floats(table["pip_b"])).round(COMPARED_DIGITS)
-    chosen = np.argsort(-higher, kind="stable")[:most]
-    names, rows = one.shifts.names, []
-    for row in table.take(chosen[::-1]).to_pylist():
+    higher = pc.round(pc.max_element_wise(table["pip_a"], table["pip_b"]), COMPARED_DIGITS)
+    highest = ordered(with_columns(table, higher=higher), "-higher")[:most]
+    names, labels, rows = (pair["shift_from"], pair["shift_to"]), short_names(data.names), []
+    for row in reversed(highest.to_pylist()):
         values = [row["pip_a"], row["pip_b"]]
         words = (number(row[f"pip_{side}"]) or plain(row[f"status_{side}"]) for side in "ab")
         x, y = (_MARGIN if value is None else digits(value) for value in values)
@@ -44,8 +44,11 @@ def pips(data: str, one: Comparison, most: int) -> Panel | None:
     subtitle = counted(len(table), "variant")
     if len(table) > most:
         subtitle = f"Thinned to the {most:,} highest of {subtitle}"
-    unlike = one.shifts.quantity == "pip" and one.shifts.unlike_pips
-    quantity = QUANTITIES[one.shifts.quantity].capitalize().replace("Pip", "PIP").split(" on ")[0]
+    unlike = ["They define PIP differently"] if unlike_pips(table) else []
+    measured = table["quantity"][0].as_py()
+    quantity = "PIP" if measured.startswith("pip") else "Signal probability"
+    where = " (shared)" if measured.endswith("shared") else ""
+    x_title, y_title = (f"{quantity} in {labels[own]}{where}" for own in names)
     scale = alt.Scale(domain=[_MARGIN - 0.05, 1.04], nice=False)
     axis = alt.Axis(
         values=[_MARGIN, 0, 0.25, 0.5, 0.75, 1],
@@ -53,13 +56,12 @@ def pips(data: str, one: Comparison, most: int) -> Panel | None:
         labelOverlap=False,
         labelFlush=False,
     )
-    where = " (shared)" * one.shifts.quantity.endswith("shared")
     points = (
-        alt.Chart({"name": data})
+        alt.Chart({"name": name})
         .mark_circle(size=28, opacity=0.6)
         .encode(
-            x=alt.X("x:Q", title=f"{quantity} in {names[0]}{where}", scale=scale, axis=axis),
-            y=alt.Y("y:Q", title=f"{quantity} in {names[1]}{where}", scale=scale, axis=axis),
+            x=alt.X("x:Q", title=x_title, scale=scale, axis=axis),
+            y=alt.Y("y:Q", title=y_title, scale=scale, axis=axis),
             color=alt.when("datum.x < 0 || datum.y < 0")
             .then(alt.value(WARM))
             .otherwise(alt.value(ACCENT)),
@@ -67,21 +69,21 @@ def pips(data: str, one: Comparison, most: int) -> Panel | None:
         )
     )
     chart = alt.layer(
-        diagonal(data, 0, 1),
+        diagonal(name, 0, 1),
         points,
         width=SIDE,
         height=SIDE - 20,
-        title=pair_title(one.names, subtitle, *["They define PIP differently"] * unlike),
+        title=pair_title(pair, labels, subtitle, *unlike),
     )
-    return Panel(chart, data, rows)
+    return Panel(chart, name, rows)
 
 
-def pip_classes(data: str, one: Comparison) -> Panel | None:
-    if one.bins is None:
+def pip_classes(name: str, data: ReportData, pair: Row) -> Panel | None:
+    if not pair["shift_from"]:
         return None
     # The axes are those of the scatter above.
-    x, y = "ba" if one.shifts and one.shifts.names != one.names else "ab"
-    cells = one.bins.to_pylist()
+    x, y = "ab" if pair["shift_from"] == pair["analysis_a"] else "ba"
+    cells, labels = binned(data, pair).to_pylist(), short_names(data.names)
     rows = [
         {"x": plain(c[f"pip_{x}"]), "y": plain(c[f"pip_{y}"]), "n": c["variants"]} for c in cells
     ]
@@ -91,16 +93,16 @@ def pip_classes(data: str, one: Comparison) -> Panel | None:
         return sorted(dict.fromkeys(row[axis] for row in rows), key=lambda own: own[0].isdigit())
 
     plainly: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 4}
-    base = alt.Chart({"name": data}).encode(
+    base = alt.Chart({"name": name}).encode(
         x=alt.X(
             "x:N",
-            title=f"PIP in {cells[0][f'analysis_{x}']}",
+            title=f"PIP in {labels[pair['shift_from']]}",
             scale=alt.Scale(domain=classes("x")),
             axis=alt.Axis(labelAngle=-35, **plainly),
         ),
         y=alt.Y(
             "y:N",
-            title=f"PIP in {cells[0][f'analysis_{y}']}",
+            title=f"PIP in {labels[pair['shift_to']]}",
             scale=alt.Scale(domain=classes("y")[::-1]),
             axis=alt.Axis(**plainly),
         ),
@@ -116,8 +118,5 @@ def pip_classes(data: str, one: Comparison) -> Panel | None:
         .mark_text(fontSize=10, color=INK)
         .encode(text="shown:N")
     )
-    return Panel(
-        alt.layer(boxes, counts, width=SIDE - 48, height=170, title=pair_title(one.names)),
-        data,
-        rows,
-    )
+    chart = alt.layer(boxes, counts, width=SIDE - 48, height=170, title=pair_title(pair, labels))
+    return Panel(chart, name, rows)

@@ -1,16 +1,13 @@
 """The overview's charts of credible sets."""
 
-from collections import Counter, defaultdict
-from typing import Any
+import math
+from bisect import bisect_left
+from collections import Counter
 
 import altair as alt
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, integers
-from registry.reports.comparisons import Comparison
-from registry.reports.evidence import Evidence
+from registry.reports.data import ReportData
 from registry.reports.figures.charts import (
     ACCENT,
     FAINT,
@@ -23,40 +20,24 @@ from registry.reports.figures.charts import (
     pair_title,
     tips,
 )
-from registry.reports.wording import counted, rounded
+from registry.reports.rows import Row, rows_by
+from registry.reports.selections import compared
+from registry.reports.wording import counted, rounded, short_names
 
-_SIZE_CLASSES = {"1": 1, "2-5": 5, "6-10": 10, "11-20": 20, "21-50": 50, "over 50": np.inf}
-
-
-def largest_size(one: Comparison) -> int:
-    """Of any paired set, on all or on shared candidates, so that the panels can share a scale."""
-    if not one.sets:
-        return 0
-    rows = one.sets.rows
-    columns = [rows["size_a"], rows["size_b"], *(own.at("size") for own in one.sets.on_shared)]
-    paired = booleans(pc.is_in(rows["match"], pa.array(["matched", "weak"])))
-    return max(int(integers(values)[paired].max(initial=0)) for values in columns)
+_SIZE_CLASSES = {"1": 1, "2-5": 5, "6-10": 10, "11-20": 20, "21-50": 50, "over 50": math.inf}
+_PAIRED = pc.field("match").isin(["matched", "weak", "locus_wide"])
 
 
-def sizes(data: str, one: Comparison, suffix: str, largest: int, least: int) -> Panel | None:
-    if not one.sets or one.sets.changes.get(f"median_ratio{suffix}") is None:
+def sizes(name: str, data: ReportData, pair: Row, suffix: str, least: int) -> Panel | None:
+    if pair.get(f"median_ratio{suffix}") is None:
         return None
-    table, (a, b) = one.sets.rows, one.names
-    kept = booleans(table[f"size_ratio{suffix}"].is_valid())
-    kept &= booleans(pc.not_equal(table["match"], "discordant"))
-    if kept.sum() < least:
+    table = compared(data, pair).filter(_PAIRED & pc.field(f"size_ratio{suffix}").is_valid())
+    if len(table) < least:
         return None
-    both = (
-        [own.at("size") for own in one.sets.on_shared]
-        if suffix
-        else table.select(["size_a", "size_b"]).columns
-    )
-    loci = defaultdict(list)
-    columns = (
-        values.filter(kept).to_pylist() for values in (*both, table["match"], table["locus"])
-    )
-    for size_a, size_b, match, locus in zip(*columns, strict=True):
-        loci[size_a, size_b, match].append(locus)
+    keys, labels = (f"size{suffix}_a", f"size{suffix}_b", "match"), short_names(data.names)
+    grouped = rows_by(table.select([*keys, "locus"]), *keys)
+    loci = {key: [row["locus"] for row in own] for key, own in grouped.items()}
+    a, b = pair["analysis_a"], pair["analysis_b"]
     rows = [
         {
             "a": y,
@@ -66,21 +47,22 @@ def sizes(data: str, one: Comparison, suffix: str, largest: int, least: int) -> 
             "loci": ", ".join(own[:4]) + ", ..." * (len(own) > 4),
             "sizes": f"{y} in {a}, {x} in {b}",
         }
-        # Weak matches last, so that none is hidden.
+        # Weak matches last, as rings, so that neither kind hides the other.
         for (y, x, match), own in sorted(loci.items(), key=lambda item: item[0][2])
     ]
-    highest = max(10, largest) * 1.3
+    highest = max(10, _largest_size(data)) * 1.3
     ticks = [m * 10**p for p in range(7) for m in ((1, 2, 5) if highest < 700 else (1,))]
     scale = alt.Scale(type="log", domain=[0.8, highest], nice=False)
     axis = alt.Axis(values=[tick for tick in ticks if tick < highest], format=",")
-    where = " (shared candidates)" * bool(suffix)
+    where = " (shared candidates)" if suffix else ""
     most = max(4, *map(len, loci.values()))
+    weak = alt.when(match="weak")
     points = (
-        alt.Chart({"name": data})
-        .mark_circle(opacity=0.75)
+        alt.Chart({"name": name})
+        .mark_point(filled=True, opacity=0.75, strokeWidth=2)
         .encode(
-            x=alt.X("b:Q", title=f"Set size in {b}{where}", scale=scale, axis=axis),
-            y=alt.Y("a:Q", title=f"Set size in {a}{where}", scale=scale, axis=axis),
+            x=alt.X("b:Q", title=f"Set size in {labels[b]}{where}", scale=scale, axis=axis),
+            y=alt.Y("a:Q", title=f"Set size in {labels[a]}{where}", scale=scale, axis=axis),
             size=alt.Size(
                 "pairs:Q",
                 scale=alt.Scale(
@@ -88,40 +70,39 @@ def sizes(data: str, one: Comparison, suffix: str, largest: int, least: int) -> 
                 ),
                 legend=None,
             ),
-            color=alt.Color(
-                "match:N",
-                scale=alt.Scale(domain=["matched", "weak"], range=[ACCENT, WARM]),
-                legend=None,
-            ),
+            fill=weak.then(alt.value("transparent")).otherwise(alt.value(ACCENT)),
+            stroke=weak.then(alt.value(WARM)).otherwise(alt.value("transparent")),
             tooltip=tips(loci="Locus", sizes="Size", match="Match", pairs="Pairs"),
         )
     )
-    ratio = rounded(one.sets.changes[f"median_ratio{suffix}"])
-    title = pair_title(one.names, f"{counted(int(kept.sum()), 'pair')}, median ratio {ratio}")
+    ratio = rounded(pair[f"median_ratio{suffix}"])
+    title = pair_title(pair, labels, f"{counted(len(table), 'pair')}, median ratio {ratio}")
     chart = alt.layer(
-        diagonal(data, 0.8, highest), points, width=SIDE, height=SIDE - 20, title=title
+        diagonal(name, 0.8, highest), points, width=SIDE, height=SIDE - 20, title=title
     )
-    return Panel(chart, data, rows)
+    return Panel(chart, name, rows)
 
 
-def distribution(evidence: Evidence, least: int) -> list[Panel]:
-    rows: list[dict[str, Any]] = []
-    names, most = [], 0
-    for index, (name, own) in enumerate(zip(evidence.names, evidence.own_sets, strict=True)):
-        shown = own.sets.filter(pc.is_in(own.sets["result_id"], evidence.shown(index)["id"]))
-        sizes = integers(shown.filter(shown["usable"])["size"])
-        most = max(most, len(sizes))
-        classes = np.searchsorted(list(_SIZE_CLASSES.values()), sizes)
-        counts = np.bincount(classes, minlength=len(_SIZE_CLASSES)).tolist()
-        names += [name] * bool(len(sizes))
-        rows += [
-            {"analysis": name, "size": label, "sets": count}
-            for label, count in zip(_SIZE_CLASSES, counts, strict=True)
-            if len(sizes)
-        ]
-    if most < least:
+def _largest_size(data: ReportData) -> int:
+    """Of any paired set, on all or on shared candidates, so that the panels can share a scale."""
+    assert data.compare is not None
+    paired = data.compare.filter(_PAIRED)
+    columns = ("size_a", "size_b", "size_shared_a", "size_shared_b")
+    return max(int(pc.max(paired[column]).as_py() or 0) for column in columns)
+
+
+def distribution(data: ReportData, least: int) -> list[Panel]:
+    labels, edges = short_names(data.names), list(_SIZE_CLASSES.values())
+    sets = rows_by(data.summarised_sets, "analysis")
+    rows: list[Row] = []
+    names = [labels[name] for name in data.names if sets[name,]]
+    for name in data.names:
+        counts = Counter(bisect_left(edges, row["size"]) for row in sets[name,])
+        classes = enumerate(_SIZE_CLASSES) if counts else ()
+        rows += [{"analysis": labels[name], "size": size, "sets": counts[n]} for n, size in classes]
+    if max(map(len, sets.values())) < least:
         return []
-    colours = analysis_scale(evidence.names)
+    colours = analysis_scale(list(labels.values()))
     chart = (
         alt.Chart({"name": "sizes"}, width=max(SIDE, 120 * min(len(names), 7)), height=170)
         .mark_bar()
@@ -147,37 +128,38 @@ def _count_axis(highest: int) -> alt.Axis:
     return alt.Axis(format=",d", tickCount=min(highest, 5))
 
 
-def matches(data: str, one: Comparison, least: int) -> Panel | None:
-    if not one.sets:
+def matches(name: str, data: ReportData, pair: Row, least: int) -> Panel | None:
+    if pair.get("matched") is None:
         return None
-    found = Counter(one.sets.counted["match"].to_pylist())
-    labels = {"matched": "Matched", "weak": "Weak match", "discordant": "Discordant"}
-    labels |= {
-        f"only_{side}": f"Only in {name}" for side, name in zip("ab", one.names, strict=True)
-    }
-    colours = {"matched": ACCENT, "weak": WARM}
-    rows: list[dict[str, Any]] = [
-        {"kind": label, "signals": found[word], "colour": colours.get(word, FAINT)}
-        for word, label in labels.items()
-        if found[word] or word != "discordant"
+    labels = short_names(data.names)
+    bars = [
+        ("Matched", pair["matched"] - pair["weak"] - pair["locus_wide"], ACCENT, 0),
+        ("Weakly matched", pair["weak"], WARM, 0),
+        *([("Locus-wide", pair["locus_wide"], INK, 0)] if pair["locus_wide"] else []),
+        *([("Discordant", pair["discordant"], FAINT, 0)] if pair["discordant"] else []),
+        *(
+            (f"Only in {labels[pair[side]]}", pair[word], FAINT, pair[f"{word}_not_analysed"])
+            for side, word in (("analysis_a", "gained"), ("analysis_b", "lost"))
+        ),
     ]
-    total = sum(found[word] for word in labels)
+    rows = [
+        {"kind": kind, "signals": count, "colour": colour}
+        | {"text": f"{count:,} ({unseen:,} not analysed)" if unseen else f"{count:,}"}
+        for kind, count, colour, unseen in bars
+    ]
+    total = sum(row["signals"] for row in rows)
     if total < least:
         return None
-    base = alt.Chart({"name": data}).encode(
+    base = alt.Chart({"name": name}).encode(
         x=alt.X("signals:Q", axis=None, scale=alt.Scale(domain=[0, total * 1.15])),
         y=alt.Y(
             "kind:N",
             title=None,
             scale=alt.Scale(domain=[row["kind"] for row in rows]),
-            axis=alt.Axis(ticks=False, labelPadding=6, labelLimit=130),
+            axis=alt.Axis(ticks=False, labelPadding=6, labelLimit=200),
         ),
     )
-    bars = base.mark_bar(height=14).encode(color=alt.Color("colour:N", scale=None))
-    counts = base.mark_text(align="left", dx=4, color=INK).encode(
-        text=alt.Text("signals:Q", format=",")
-    )
-    chart = alt.layer(
-        bars, counts, width=SIDE - 40, height=22 * len(rows), title=pair_title(one.names)
-    )
-    return Panel(chart, data, rows)
+    drawn = base.mark_bar(height=14).encode(color=alt.Color("colour:N", scale=None))
+    counts = base.mark_text(align="left", dx=4, color=INK).encode(text="text:N")
+    size = {"width": SIDE - 70, "height": 22 * len(rows)}
+    return Panel(alt.layer(drawn, counts, **size, title=pair_title(pair, labels)), name, rows)

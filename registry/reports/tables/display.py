@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Integers, integers
-from registry.reports.wording import Row, number
+from registry.reports.rows import Row
+from registry.reports.wording import number
 
 # A `size` cell is a set's size, then its coverage in brackets. A `signal` cell is a label.
-# A `member` cell is a PIP, then a tab and a label if it is in a set.
-Kind = Literal["text", "name", "number", "size", "note", "signal", "member"]
+# A `member` cell is a PIP, then a tab and the labels of its sets, if it is in any.
+# A `hidden` column is for the page's scripts alone.
+Kind = Literal["text", "name", "number", "size", "note", "signal", "member", "hidden"]
 
 
 @dataclass(frozen=True)
@@ -28,36 +28,36 @@ class Display:
     title: str
     caption: str
     columns: Sequence[Column]
-    place: Integers | None = None  # each row's locus
+    locus_ids: pa.Array | None = None  # of the rows
 
-    def take(self, rows: Integers) -> "Display":
-        columns = [replace(one, cells=one.cells.take(rows)) for one in self.columns]
-        return replace(
-            self, columns=columns, place=None if self.place is None else self.place[rows]
-        )
+    def take(self, rows: pa.Array) -> "Display":
+        columns = [replace(column, cells=column.cells.take(rows)) for column in self.columns]
+        locus_ids = None if self.locus_ids is None else self.locus_ids.take(rows)
+        return replace(self, columns=columns, locus_ids=locus_ids)
 
-    def by_place(self) -> "Display":
-        assert self.place is not None
-        order = np.argsort(self.place, kind="stable")
-        return self.take(order[self.place[order] >= 0])
+    def by_locus(self) -> "Display":
+        return self.take(pc.sort_indices(self.locus_ids))
 
     def filled(self) -> "Display":
         """Without the columns that say nothing."""
-        said = [one for one in self.columns if pc.any(pc.not_equal(one.cells, "")).as_py()]
+        said = [column for column in self.columns if pc.any(pc.not_equal(column.cells, "")).as_py()]
         return replace(self, columns=said)
+
+    def visible(self) -> "Display":
+        return replace(self, columns=[column for column in self.columns if column.kind != "hidden"])
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
-        return list(zip(*(one.cells.to_pylist() for one in self.columns), strict=True))
+        return list(zip(*(column.cells.to_pylist() for column in self.columns), strict=True))
 
 
 def texts(values: pa.Array | Iterable[Any], shown: Callable[[Any], str] = number) -> pa.Array:
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         return pa.array(map(shown, values), pa.string())
     if pa.types.is_string(values.type) and shown is number:
-        return pa.chunked_array([pc.fill_null(values, "")]).combine_chunks()
+        return pc.fill_null(values, "")
     distinct = values.unique()
-    return texts(distinct.to_pylist(), shown).take(integers(pc.index_in(values, distinct)))
+    return texts(distinct.to_pylist(), shown).take(pc.index_in(values, distinct))
 
 
 def cells(header: str, values: pa.Array | Iterable[Any], kind: Kind = "number") -> Column:
@@ -67,3 +67,7 @@ def cells(header: str, values: pa.Array | Iterable[Any], kind: Kind = "number") 
 def from_rows(rows: Sequence[Row], *columns: tuple[str, str, Kind]) -> list[Column]:
     """Each column is a header, a key of the rows and a kind."""
     return [cells(header, (row.get(key) for row in rows), kind) for header, key, kind in columns]
+
+
+def locus_ids(rows: Sequence[Row]) -> pa.Array:
+    return pa.array([row["locus_id"] for row in rows], pa.int64())

@@ -2,47 +2,25 @@
 
 from collections import defaultdict
 
-import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 
-from registry.queries.genes import with_genes
-from registry.readers.side_files.genes import Genes
-from registry.reports.evidence import Evidence
-from registry.reports.shown_sets import LOCUS_WIDE
-from registry.reports.tables.display import Display, from_rows
+from registry.arrays import with_columns
+from registry.joins import aggregated, join, ordered, stacked
+from registry.reports.data import LOCUS_WIDE, UNGROUPED, ReportData
+from registry.reports.rows import Row, rows_by
+from registry.reports.tables.display import Display, from_rows, locus_ids
 from registry.reports.wording import (
-    Row,
+    STATUSES,
     comparison_notes,
-    mostly_unseen,
     number,
     plain,
-    result_doubts,
+    result_flags,
     set_notes,
 )
 
 
-def analysis_rows(evidence: Evidence) -> list[Row]:
-    """Each analysis's labels and figures, and how it differs from the first."""
-    differs: dict[int, set[str]] = defaultdict(set)
-    for one in evidence.comparisons:
-        if one.analyses[0] == 0 and (own := one.sets or one.shifts):
-            words = ",".join(own.rows["differs"].unique().drop_null().to_pylist())
-            differs[one.analyses[1]].update(filter(None, words.split(",")))
-    return [
-        {
-            **figures,
-            **version.labels,
-            "version": version.number,
-            "differs": ",".join(sorted(differs[index])) or None,
-        }
-        for index, (version, figures) in enumerate(
-            zip(evidence.versions, evidence.figures, strict=True)
-        )
-    ]
-
-
-def analyses_table(evidence: Evidence) -> Display:
-    rows = analysis_rows(evidence)
+def analyses_table(data: ReportData) -> Display:
+    rows = data.analyses.to_pylist()
     for index, row in enumerate(rows):
         row["ancestry"] = (row["ancestry"] or "").replace(",", ", ")
         row["method"] = " ".join(filter(None, (row["method"], row["method_version"])))
@@ -58,28 +36,36 @@ def analyses_table(evidence: Evidence) -> Display:
         ("Method", "method", "text"),
         ("Model", "model", "text"),
         ("Prior", "prior", "text"),
-        (f"Differs from {evidence.names[0]} in", "differs", "note"),
+        (f"Differs from {data.names[0]} in", "differs", "note"),
     )
     return Display("Analyses", "", columns).filled()
 
 
-def summary_table(evidence: Evidence) -> Display:
+def summary_table(data: ReportData) -> Display:
+    rows = data.analyses.to_pylist()
+    if all((row["traits"] or 0) < 2 for row in rows):
+        rows = [row | {"traits": None} for row in rows]
     columns = from_rows(
-        evidence.figures,
+        rows,
         ("Analysis", "analysis", "name"),
         ("Target", "target", "text"),
         ("Loci", "loci", "number"),
+        ("Traits", "traits", "number"),
         ("Loci with a set", "loci_with_signal", "number"),
         ("Sets", "signals", "number"),
         ("Median size", "median_size", "number"),
         ("Median span (bp)", "median_span_bp", "number"),
         ("One-variant sets", "single_variant_sets", "number"),
+        ("PIP used", "pip_kind", "text"),
         ("PIP > 0.5", "pip_above_50", "number"),
         ("PIP > 0.9", "pip_above_90", "number"),
         ("PIP > 0.95", "pip_above_95", "number"),
     )
-    caption = "Each analysis on all of its own candidates. The PIP columns count variants."
-    for row in evidence.figures:
+    caption = (
+        "Each analysis on all of its own candidates. The PIP columns count variants, by the tool's "
+        "own PIP or by that over its kept signals. A blank means no sets, or no PIPs, to count."
+    )
+    for row in rows:
         if row["left_out"]:
             caption += (
                 f" Left out of {row['analysis']} as unreached or impure: {row['left_out']:,}."
@@ -87,63 +73,61 @@ def summary_table(evidence: Evidence) -> Display:
     return Display("Summary", caption, columns).filled()
 
 
-def signals_table(evidence: Evidence, genes: Genes | None) -> Display:
+def signals_table(data: ReportData) -> Display:
     """A row for each signal, and one for each locus without any."""
-    signals: dict[int, dict[str | None, list[Row]]] = defaultdict(dict)
-    for one in evidence.sets.rows.to_pylist():
-        signals[one["place"]].setdefault(one["label"], []).append(one)
-    compared, results = defaultdict(list), defaultdict(list)
-    for row in evidence.compared_rows:
-        for label in (row["label"] or "").split(" / "):
-            compared[row["place"], label].append(row)
-    columns = ["version_row", "default_target", "status", "flags"]
-    for place, row in zip(
-        evidence.place, evidence.results.select(columns).to_pylist(), strict=True
-    ):
-        results[place, row["version_row"]].append(row)
+    sets_at: dict[int, dict[str | None, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in data.sets.to_pylist():
+        sets_at[row["locus_id"]][row["label"]].append(row)
+    described = ["locus_id", "analysis", "default_target", "status", "flags"]
+    results = rows_by(data.results.select(described), "locus_id", "analysis")
+    in_signal = ("locus_id", "label", "analysis")
+    statuses = rows_by(data.signals.select([*in_signal, "status"]), *in_signal)
+    remarks, members = _remarks(data), _member_names(data)
 
     rows: list[Row] = []
-    for place, locus in enumerate(evidence.places):
-        for label, sets in (signals[place] or {None: []}).items():
-            pairs = compared[place, label or ""]
-            own_results = [results[place, index] for index in range(len(evidence.names))]
-            row = {"place": place, "locus": locus.name, "label": label}
-            row |= _described(evidence, sets, pairs, own_results)
-            for index, name in enumerate(evidence.names):
-                own = _sizes([one for one in sets if one["version_row"] == index])
-                row[f"set{index}"] = "; ".join(own) or _absence(
-                    name, label, own_results[index], pairs
-                )
+    for locus_id, locus in enumerate(data.loci["name"].to_pylist()):
+        there = {name: results[locus_id, name] for name in data.names}
+        for label, sets in (sets_at[locus_id] or {None: []}).items():
+            row = {"locus_id": locus_id, "locus": locus, "label": label}
+            row |= {key: sets[0].get(key) for key in ("lead", "gene")} if sets else {}
+            row["target"], row["members"] = _targets(sets), members.get((locus_id, label))
+            notes = [*_notes(data, sets, there), *remarks[locus_id, label]]
+            row["notes"] = "; ".join(dict.fromkeys(notes))
+            for index, name in enumerate(data.names):
+                own = [one for one in sets if one["analysis"] == name]
+                status = next((one["status"] for one in statuses[locus_id, label, name]), None)
+                row[f"set{index}"] = _cell(own, status, label, there[name])
             rows.append(row)
-    if genes:
-        leads = pa.table(
-            {
-                "lead": pa.array([row["lead"] for row in rows], pa.string()),
-                "analysis": pa.array([row["analysis"] for row in rows], pa.string()),
-            }
-        )
-        for row, gene in zip(rows, with_genes(evidence.scope, leads, genes)["gene"], strict=True):
-            row["gene"] = gene.as_py()
-    shown = from_rows(
+    columns = from_rows(
         rows,
         ("Locus", "locus", "name"),
         ("Signal", "label", "signal"),
+        *((name, f"set{index}", "size") for index, name in enumerate(data.names)),
         ("Lead variant", "lead", "text"),
         ("Nearest gene", "gene", "text"),
         ("Target", "target", "text"),
-        *((name, f"set{index}", "size") for index, name in enumerate(evidence.names)),
         ("Notes", "notes", "note"),
+        ("Members", "members", "hidden"),
     )
     caption = (
         "Under each analysis: the size of its set, with the coverage reached in brackets. The lead "
-        "is that of the first analysis with a set. “No set” is not evidence of no effect."
+        "is that of the first analysis with a set. “No set” is not evidence of no effect. “Not "
+        "analysed” means that most of the signal lies on variants that the analysis lacks."
     )
-    return Display("Signals", caption, shown, np.array([row["place"] for row in rows])).filled()
+    labels = {row["label"] for row in rows}
+    if UNGROUPED in labels:
+        caption += (
+            f" “{UNGROUPED}” sets belong to no signal here: they are impure, lie outside what was "
+            "asked for, or are not the sets on which these analyses are compared."
+        )
+    if labels & {LOCUS_WIDE, UNGROUPED}:
+        caption += " A blank means that the analysis has no set of that kind."
+    return Display("Signals", caption, columns, locus_ids(rows)).filled()
 
 
-def sources_table(evidence: Evidence) -> Display:
+def sources_table(data: ReportData) -> Display:
     columns = from_rows(
-        evidence.sources.to_pylist(),
+        data.sources.to_pylist(),
         ("Analysis", "analysis", "name"),
         ("Version", "version", "number"),
         ("File", "file", "text"),
@@ -153,56 +137,77 @@ def sources_table(evidence: Evidence) -> Display:
     return Display("Source files", "", columns)
 
 
-def _described(
-    evidence: Evidence, sets: list[Row], pairs: list[Row], results: list[list[Row]]
-) -> Row:
-    targets: dict[str, list[str]] = {}
+def _remarks(data: ReportData) -> dict[tuple[int, str | None], list[str]]:
+    """What the comparisons say of each signal."""
+    remarks = defaultdict(list)
+    if data.compare is not None:
+        rows = data.compare.filter(pc.field("both_analysed") & pc.field("label").is_valid())
+        for row in rows.drop_columns(["shared", "only_a", "only_b"]).to_pylist():
+            for label in row["label"].split(" / "):
+                remarks[row["locus_id"], label] += comparison_notes(row)
+    return remarks
+
+
+def _member_names(data: ReportData) -> dict[tuple[int, str | None], str]:
+    """For the search: every name that any analysis has for any member of each signal."""
+    keys = ["locus_id", "label"]
+    members = aggregated(data.members, [*keys, "variant_id"])
+    rows = join(members, data.variants.select(["variant_id", "variant", "rsid"]), "variant_id")
+    names = stacked(with_columns(rows.select(keys), name=rows[n]) for n in ("variant", "rsid"))
+    names = ordered(aggregated(names.drop_null(), [*keys, "name"]), "name")
+    lists = aggregated(names, keys, names=("name", "list")).to_pylist()
+    return {(row["locus_id"], row["label"]): "\n".join(row["names"]) for row in lists}
+
+
+def _targets(sets: list[Row]) -> str:
+    analyses = defaultdict(list)
+    for row in sets:
+        analyses[row["target"]].append(row["analysis"])
+    apart = (f"{target} ({', '.join(dict.fromkeys(own))})" for target, own in analyses.items())
+    return "; ".join(apart if len(analyses) > 1 else analyses)
+
+
+def _notes(data: ReportData, sets: list[Row], results: dict[str, list[Row]]) -> list[str]:
     notes = []
-    for one in sets:
-        name = evidence.names[one["version_row"]]
-        targets.setdefault(one["target"], []).append(name)
-        doubts = [word for result in results[one["version_row"]] for word in result_doubts(result)]
-        doubts.append(set_notes({**one, "shared_with": None}, evidence.request.level))
-        doubts += ["not conditioned"] * (evidence.conditioned and not one["shared_with"])
-        if own := ", ".join(filter(None, dict.fromkeys(doubts))):
-            notes.append(f"{name}: {own}")
-    notes += [note for row in pairs for note in comparison_notes(row, targets=False)]
-    apart = (f"{target} ({', '.join(dict.fromkeys(own))})" for target, own in targets.items())
-    return {
-        "lead": sets[0]["lead"] if sets else None,
-        "analysis": evidence.names[sets[0]["version_row"]] if sets else None,
-        "target": "; ".join(apart if len(targets) > 1 else targets),
-        "notes": "; ".join(dict.fromkeys(notes)),
-    }
+    for name, own in results.items():
+        words = [flag for result in own for flag in result_flags(result)]
+        for row in (row for row in sets if row["analysis"] == name):
+            words += set_notes(row, data.level)
+            words += ["not conditioned"] if data.conditioned and not row["shared_with"] else []
+        notes += [f"{name}: {', '.join(dict.fromkeys(words))}"] if words else []
+    return notes
 
 
-def _sizes(sets: list[Row]) -> list[str]:
-    """One signal has several sets if it is conditioned on several analyses' candidates."""
-    if len(sizes := list(map(_size, sets))) == 1:
-        return sizes
-    return [f"{size} with {one['shared_with']}" for size, one in zip(sizes, sets, strict=True)]
-
-
-def _size(one: Row) -> str:
-    coverage = "" if one["coverage"] is None else f" ({one['coverage']:.3f})"
-    if coverage == " (1.000)" and number(one["coverage"]) != "1":
-        coverage = " (>0.999)"
-    return f"{one['size']:,}{coverage}"
-
-
-def _absence(name: str, label: str | None, results: list[Row], pairs: list[Row]) -> str:
-    """Why an analysis has no set here. Nothing, if its sets are of another kind."""
-    unseen = (
-        row[f"analysis_{other}"] == name and mostly_unseen(row, own)
-        for row in pairs
-        for own, other in ("ab", "ba")
-        if row["match"] == f"only_{own}"
-    )
-    if not results or any(unseen):
-        return "not analysed"
-    if all(result["status"] == "not_converged" for result in results):
+def _cell(sets: list[Row], status: str | None, label: str | None, results: list[Row]) -> str:
+    """An analysis's sets for a row, or why it has none. `status` is that of `signals`."""
+    if sets:
+        return "unreached: " + _sizes(sets) if status == "unreached" else _sizes(sets)
+    converged = not results or any(result["status"] != "not_converged" for result in results)
+    if status in ("not_found", None) and not converged:
         return "not converged"
-    targets = {result["default_target"] for result in results if result["status"] == "ok"}
-    if targets == {None}:
+    if status:
+        return STATUSES.get(status, plain(status))
+    if not results:
+        return "not analysed"
+    if {result["default_target"] for result in results if result["status"] == "ok"} == {None}:
         return "PIPs only"
-    return "" if label and targets and (label == LOCUS_WIDE) != ("any" in targets) else "no set"
+    has_other_sets = any(result["status"] == "ok" for result in results)
+    return "" if label and has_other_sets else "no set"
+
+
+def _sizes(sets: list[Row]) -> str:
+    """One signal has several sets if it is conditioned on several analyses' candidates."""
+    partners = defaultdict(list)
+    for row in sets:
+        partners[_size(row)] += [row["shared_with"]] if row["shared_with"] else []
+    if len(partners) == 1:
+        return next(iter(partners))
+    return "; ".join(f"{n} with {', '.join(own)}" if own else n for n, own in partners.items())
+
+
+def _size(credible_set: Row) -> str:
+    size, coverage = f"{credible_set['size']:,}", credible_set["coverage"]
+    if coverage is None:
+        return size
+    nearly_certain = f"{coverage:.3f}" == "1.000" and number(coverage) != "1"
+    return f"{size} (>0.999)" if nearly_certain else f"{size} ({coverage:.3f})"
