@@ -3,9 +3,15 @@ import itertools
 import pandas as pd
 import pyarrow as pa
 import pytest
+import sqlalchemy as sa
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from registry import InputError, NotFoundError, Registry, RegistryError, RegistryWarning
 from registry.model.identity import names, variant_keys
+from registry.store.expressions import variant_name
+from registry.store.opening import open_registry
+from registry.store.schema import candidate
 from tests.helpers import pip_table, records, store
 from tests.shared_data import data_path
 
@@ -54,6 +60,41 @@ def test_stored_keys_never_change():
     ]
 
 
+ALLELES = st.sampled_from(["A", "C", "TGA", "<DEL>"])
+NAMED_VARIANTS = st.fixed_dictionaries(
+    {
+        "chrom": st.sampled_from(["1", "X", "GL000192.1"]),
+        "pos": st.integers(1, 2**31 - 1),
+        "rs": st.integers(1, 10**12),
+        "label": st.text("aV1:_ %'", min_size=1),
+    }
+).flatmap(
+    # Only full variants and unordered indels have alleles.
+    lambda place: st.builds(
+        lambda kind, ref, alt: (
+            {**place, "kind": kind}
+            | ({"ref": ref, "alt": alt} if kind in (0, 3) else {"ref": None, "alt": None})
+        ),
+        st.integers(0, 4),
+        ALLELES,
+        ALLELES,
+    )
+)
+
+
+@settings(max_examples=15)
+@given(st.lists(NAMED_VARIANTS, min_size=1, max_size=12))
+def test_arrays_and_sql_spell_a_variant_alike(db, variants):
+    def as_row(place, variant):
+        cells = (sa.cast(v, candidate.c[name].type).label(name) for name, v in variant.items())
+        return sa.select(sa.literal(place).label("place"), *cells)
+
+    rows = sa.union_all(*itertools.starmap(as_row, enumerate(variants))).subquery()
+    with open_registry(db) as database:
+        stored = database.table(sa.select(rows, variant_name(rows).label("name")).order_by("place"))
+    assert names(stored).to_pylist() == stored["name"].to_pylist()
+
+
 def test_spellings_of_one_variant_meet_and_are_kept_as_written(registry):
     spellings = [
         "23_500_A_G",
@@ -64,7 +105,7 @@ def test_spellings_of_one_variant_meet_and_are_kept_as_written(registry):
         "X:500_A/G",
     ]
     for index, spelling in enumerate(spellings):
-        multi(registry, f"s{index}", {**ANCHOR, spelling: 0.5})
+        multi(registry, f"s{index}", {"X:900:C:T": 0.0, spelling: 0.5})
         multi(registry, f"alone{index}", {spelling: 0.5})
     found = registry.variant("23:500:g:a")
     assert list(found.as_written) == [spelling for spelling in spellings for _ in range(2)]
@@ -97,13 +138,13 @@ def test_an_snv_in_both_orders_is_kept_twice_and_matched_by_order(registry):
 
 
 def test_a_swapped_indel_is_another_variant(registry):
-    multi(registry, "a", {**ANCHOR, "2:100:T:TGA": 0.9})
-    multi(registry, "b", {**ANCHOR, "2:100:TGA:T": 0.1})
+    multi(registry, "a", {**ANCHOR, "1:100:T:TGA": 0.9})
+    multi(registry, "b", {**ANCHOR, "1:100:TGA:T": 0.1})
     assert records(registry.shifts("a", "b"), "variant", "pip_shift", "status_a", "status_b") == [
-        ("2:100:T:TGA", None, "analysed", "not_analysed"),
-        ("2:100:TGA:T", None, "not_analysed", "analysed"),
+        ("1:100:T:TGA", None, "analysed", "not_analysed"),
+        ("1:100:TGA:T", None, "not_analysed", "analysed"),
     ]
-    assert list(registry.variant("2:100:T:TGA").query("status == 'analysed'").analysis) == ["a"]
+    assert list(registry.variant("1:100:T:TGA").query("status == 'analysed'").analysis) == ["a"]
 
 
 def test_position_alone_is_never_the_key(registry):
