@@ -89,15 +89,15 @@ def single_signals(
         f"under {option('model', 'single')}, the PIPs",
         f"If several variants may be causal, use {option('model', 'multi')}.",
     )
-    own = np.bincount(integers(signal["result_id"]), minlength=len(sizes))
-    for result in np.flatnonzero(own > 1)[:1]:
+    given = np.bincount(integers(signal["result_id"]), minlength=len(sizes))
+    for result in np.flatnonzero(given > 1)[:1]:
         row = candidates.offsets[result]
         raise origin.refusal(
             row,
-            f"{origin.locus(row)} has {own[result]} signals, which "
+            f"{origin.locus(row)} has {given[result]} signals, which "
             f"{option('model', 'single')} rules out.",
         )
-    result = np.flatnonzero((own == 0) & ~np.isnan(sums))
+    result = np.flatnonzero((given == 0) & ~np.isnan(sums))
     with_bf = np.isfinite(floats(column(candidates.table, "log_bf")))
     implied = pa.table(
         {

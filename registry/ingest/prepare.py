@@ -56,6 +56,7 @@ def prepare(batch: Batch, context: Context) -> ResultTables:
     raised = {
         "repeated_signal": having(count, pa.array(repeated_ids // SLOTS_PER_RESULT)),
         "pip_omits_signal": omitted_signals(candidates, signals, pip),
+        "null_row": booleans(column(results, "null_mass").is_valid()) & (context.model != "single"),
     }
     signal = signals.table
     if context.model == "single":

@@ -125,19 +125,19 @@ def gather_signals(batch: Batch, candidates: Candidates) -> Signals:
     return Signals(signal, probabilities, members.candidate)
 
 
-def reported_sets(batch: Batch, candidates: Candidates, content: ResultTables) -> Sets:
+def reported_sets(batch: Batch, candidates: Candidates, tables: ResultTables) -> Sets:
     """Not yet summarised. Members are ranked by the value beside them, else by PIP."""
     if not len(batch.reported_sets):
         return Sets()
     sets, ids, place = _numbered(batch, batch.reported_sets, FIRST_REPORTED_SLOT, "level", "number")
     result, given = integers(sets["result"]), batch.reported_members
     members = _members(batch, candidates, given, place[integers(given["set"])], result)
-    pip = floats(content.candidate["pip"])[members.candidate]
+    pip = floats(tables.candidate["pip"])[members.candidate]
     offsets, order = offsets_of(members.owner, len(sets)), np.arange(len(pip))
     for values in (pip, members.probability):
         order = order[ranked_in_groups(np.nan_to_num(values[order]), offsets)[0]]
-    stands_alone = booleans(pc.equal(content.result["default_target"], "reported"))[result]
-    result_ids = integers(content.result["id"])[result]
+    stands_alone = booleans(pc.equal(tables.result["default_target"], "reported"))[result]
+    result_ids = integers(tables.result["id"])[result]
     heads = pa.table(
         {
             "id": result_ids * SLOTS_PER_RESULT + ids % SLOTS_PER_RESULT,
@@ -152,7 +152,7 @@ def reported_sets(batch: Batch, candidates: Candidates, content: ResultTables) -
         }
     )
     ordinals = integers(candidates.table["ordinal"])[members.candidate[order]]
-    rows = member_rows(content, heads, offsets, ordinals)
+    rows = member_rows(tables, heads, offsets, ordinals)
     return Sets(heads, with_columns(rows, probability=nullable(members.probability[order])))
 
 

@@ -27,6 +27,8 @@ FLAG_MEANINGS = {
     "purity_unknown": "no purity filter was applied, so a signal may be noise",
     "overstated_set": "a conditional set misses its level once the configurations are summed, "
     "and counts in no summary",
+    "null_row": "a row for no association was left out; only a single-causal result stores its "
+    "probability",
     "few_sumstats": "over a tenth of the variants were not found in the summary statistics",
     "no_last_line_end": "the file's last line has no line end, so the file may have been cut",
     "rows_left_out": "some rows of the file were left out",

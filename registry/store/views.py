@@ -159,9 +159,8 @@ def _signals() -> sa.Select[Any]:
 
 
 def _signal_probabilities() -> sa.Select[Any]:
-    own = signal_probability
     rows = sa.union_all(
-        sa.select(*_columns(own, "signal_id ordinal probability log_bf")),
+        sa.select(*_columns(signal_probability, "signal_id ordinal probability log_bf")),
         sa.select(
             candidate.c.result_id * SLOTS_PER_RESULT + PIP_SLOT,
             *_columns(candidate, "ordinal pip log_bf"),

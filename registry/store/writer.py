@@ -54,21 +54,21 @@ def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) 
 
     pa.default_memory_pool().release_unused()
     contents = (
-        content
+        tables
         for upload_id, upload in zip(upload_ids, uploads, strict=True)
-        for content in upload.contents(upload_id * RESULTS_PER_UPLOAD)
+        for tables in upload.contents(upload_id * RESULTS_PER_UPLOAD)
     )
     done = 0
-    for load in in_loads(contents, lambda content: sum(map(len, content.tables().values()))):
+    for load in in_loads(contents, lambda part: sum(map(len, part.tables().values()))):
         progress.report("Storing", done, total_rows)
         _insert(database, load)
-        done += sum(len(content.candidate) for content in load)
+        done += sum(len(tables.candidate) for tables in load)
     return upload_ids
 
 
 def _insert(database: Database, contents: Sequence[ResultTables]) -> None:
     for name in OWNERS:
-        if parts := [rows for content in contents if len(rows := getattr(content, name))]:
+        if parts := [rows for tables in contents if len(rows := getattr(tables, name))]:
             database.insert(schema.metadata.tables[name], _known_columns(parts))
 
 

@@ -86,7 +86,9 @@ NAMED_VARIANTS = st.fixed_dictionaries(
 @given(st.lists(NAMED_VARIANTS, min_size=1, max_size=12))
 def test_arrays_and_sql_spell_a_variant_alike(db, variants):
     def as_row(place, variant):
-        cells = (sa.cast(v, candidate.c[name].type).label(name) for name, v in variant.items())
+        cells = (
+            sa.cast(v, candidate.c[name].type).label(name) for name, v in sorted(variant.items())
+        )
         return sa.select(sa.literal(place).label("place"), *cells)
 
     rows = sa.union_all(*itertools.starmap(as_row, enumerate(variants))).subquery()
