@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Booleans, booleans, column, integers
+from registry.arrays import Booleans, Integers, booleans, column, integers
 from registry.ingest.refusals import Origin
 from registry.model.identity import ID_LIST, MAX_POSITION, Kind
 from registry.phrases import option
@@ -83,14 +83,16 @@ def check_names(variants: pa.Table, ids: pa.Array, origin: Origin, build: str | 
                 "the variants have coordinates, which mean nothing without their genome build. "
                 f"Add {option('build', 'GRCh38')} or {option('build', 'GRCh37')}.",
             )
-    for row in np.flatnonzero(_matching(label, r"[\x00-\x1f]"))[:1]:
+    labelled = booleans(label.is_valid())
+    for row in _matching(label, labelled, r"[\x00-\x1f]")[:1]:
         raise origin.refusal(row, f"the ID {label[row].as_py()!r} holds a control character.")
     # Beside whole coordinates, a list holds the several names of one variant, as in a VCF.
-    for row in np.flatnonzero(_matching(label, ID_LIST) & booleans(variants["ref"].is_null()))[:1]:
+    for row in _matching(label, labelled & booleans(variants["ref"].is_null()), ID_LIST)[:1]:
         raise origin.refusal(
             row, f"'{label[row]}' is a list of IDs, not one variant. Give each a row of its own."
         )
 
 
-def _matching(texts: pa.Array, pattern: str) -> Booleans:
-    return booleans(pc.match_substring_regex(texts, pattern))
+def _matching(texts: pa.Array, chosen: Booleans, pattern: str) -> Integers:
+    """Which of the chosen rows match. Arrow would spend as long on the nulls as on the texts."""
+    return np.flatnonzero(chosen)[booleans(pc.match_substring_regex(texts.filter(chosen), pattern))]
