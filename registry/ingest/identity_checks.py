@@ -8,6 +8,7 @@ from registry.arrays import Booleans, Integers, booleans, column, integers
 from registry.ingest.refusals import Origin
 from registry.model.identity import ID_LIST, MAX_POSITION, Kind
 from registry.phrases import option
+from registry.readers.remedies import RemediableError
 
 
 def check_ids_against_columns(
@@ -37,22 +38,18 @@ def check_one_chromosome(chrom: pa.Array, origin: Origin) -> None:
     for before in np.flatnonzero(changes)[:1]:
         (result,) = origin.results.slice(owner[before], 1).to_pylist()
         taken, others = result.get("locus_column"), result.get("likelier_columns")
+        likelier = others.split("\t") if others else []
         cause = f"The locus was read from the column {taken}. " if taken else ""
-        advice = (
-            f"Name the column of loci with {option('columns', {'locus': 'HEADER'})}, or that of "
-            f"traits with {option('columns', {'trait': 'HEADER'})}."
-        )
-        if others:
-            likelier = others.split("\t")
-            advice = (
-                f"Likelier columns: {', '.join(likelier)}. "
-                f"Try {option('columns', {'locus': likelier[0]})}."
-            )
-        raise origin.refusal(
+        if likelier:
+            cause += f"Likelier columns: {', '.join(likelier)}. "
+        refusal = origin.refusal(
             rows[before + 1],
             f"the locus '{result['locus']}' lies on chromosomes {chrom[before]} and "
-            f"{chrom[before + 1]}, but a locus lies on one. {cause}{advice}",
+            f"{chrom[before + 1]}, but a locus lies on one. {cause}Name the column of loci with "
+            f"{option('columns', {'locus': [*likelier, 'HEADER'][0]})}, or that of traits with "
+            f"{option('columns', {'trait': 'HEADER'})}.",
         )
+        raise RemediableError(refusal.message, [{"columns": {"locus": name}} for name in likelier])
 
 
 def check_effect_alleles(values: pa.Table, ref: pa.Array, alt: pa.Array, origin: Origin) -> None:

@@ -79,8 +79,8 @@ def test_a_refused_import_creates_no_registry(tmp_path):
 
 
 def test_a_table_that_sums_to_1_is_not_thereby_single(registry):
-    with pytest.raises(InputError, match="--model single"):
-        store(registry, "a", [0.5, 0.5], model=None)
+    store(registry, "a", [0.5, 0.5], model=None)
+    assert registry.analyses().model[0] == "multi"
 
 
 def test_a_locus_past_the_limit_is_refused(registry, monkeypatch):
