@@ -8,7 +8,6 @@ from registry.arrays import Booleans, Floats, booleans, column, floats, group_ex
 from registry.ingest.candidates import Candidates
 from registry.ingest.configurations import Listed
 from registry.ingest.description import having
-from registry.model.flags import FLAG_MEANINGS as FLAG_MEANINGS
 from registry.model.records import Batch
 from registry.thresholds import MIN_PURITY, SUM_FLAG_TOLERANCE, SUM_TOLERANCE
 

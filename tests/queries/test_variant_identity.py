@@ -224,7 +224,7 @@ def test_other_ids_hold_only_within_their_locus(registry):
     store(registry, "b", pip_table({"007": 0.5, "7": 0.5}, locus="x"))
     store(registry, "c", pip_table({"007": 1.0}, locus="y"))
     assert matched(registry) == [("007", 0.6, 0.5)]
-    with pytest.raises(RegistryError, match="same --locus"):
+    with pytest.raises(RegistryError, match="same `locus`"):
         registry.compare("a", "c")
     with pytest.raises(NotFoundError, match="rs5"):
         registry.variant("rs5")
@@ -278,6 +278,6 @@ def test_one_locus_by_six_tools_sits_in_one_registry(db):
     assert found.pip.min() > 0.99
     assert found.in_set.all()
     pairs = registry.compare("susier", "sushie", "susiex", "dap", "caviar", "credtools")
-    for _, own in pairs[pairs.match == "matched"].groupby("analysis_b"):
+    for _, own in pairs[pairs.match.isin(["matched", "locus_wide"])].groupby("analysis_b"):
         assert sorted(list(shared) for shared in own.shared) == [["rs10914958"], ["rs1886340"]]
-    assert pairs[pairs.match == "matched"].analysis_b.nunique() == 5
+    assert pairs[pairs.match.isin(["matched", "locus_wide"])].analysis_b.nunique() == 5
