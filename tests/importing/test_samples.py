@@ -32,7 +32,9 @@ def load(registry, path, name="a", **options):
 def test_a_sample_keeps_its_numbers(registry, path):
     load(registry, path)
     sizes = registry.sql("select analysis, size from credible_sets")
-    for name, listed, pip_sum in records(registry.loci(), "analysis", "listed", "pip_sum"):
+    for name, listed, pip_sum in records(
+        registry.loci(pip="tool"), "analysis", "listed", "pip_sum"
+    ):
         wanted = SAMPLES[path][name]
         assert listed == wanted[0]
         assert pip_sum == (None if wanted[1] is None else pytest.approx(wanted[1], abs=2e-6))

@@ -9,6 +9,7 @@ from registry import InputError
 from registry.errors import RegistryWarning
 from tests.helpers import records
 from tests.readers.tool_files import simulated, write
+from tests.shared_data import data_path
 
 
 @pytest.fixture
@@ -232,6 +233,25 @@ def test_joined_runs_are_split_by_an_added_column(registry, tmp_path, example):
     stored = load(registry, write(tmp_path / "all.tsv", "\n".join(lines)), ancestry="EUR,AFR")
     assert list(stored.format) == [example.partition("/")[0]]
     assert records(registry.loci(), "locus", "listed") == [("x", len(rows)), ("y", len(rows))]
+
+
+def test_joined_sushie_runs_are_split_by_their_traits(registry, tmp_path):
+    first, second = (data_path(f"study/sushie/locus0{n}.sushie.cs.tsv").read_text() for n in (1, 2))
+    (tmp_path / "all.tsv").write_text(first + second.partition("\n")[2])
+    load(registry, tmp_path / "all.tsv", ancestry="EUR,AFR,EAS")
+    assert records(registry.sets(), "trait", "signal") == [
+        ("locus01", 1),
+        ("locus02", 1),
+        ("locus02", 2),
+    ]
+
+
+def test_susiex_runs_with_no_signal_are_not_taken_for_one_another(registry, tmp_path):
+    load(registry, "cases/susiex-null", locus="a")
+    other = shutil.copytree(simulated("cases/susiex-null"), tmp_path / "other")
+    (other / "run.summary").write_text("# chr4:1-9\nNULL\n")
+    load(registry, other, locus="b", append=True)
+    assert records(registry.loci(), "locus", "chrom") == [("a", "3"), ("b", "4")]
 
 
 def test_a_joint_credtools_run_keeps_each_ancestrys_effects(registry):

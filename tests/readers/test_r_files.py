@@ -202,10 +202,9 @@ def test_multisusies_object(file_registry):
     )
     registry = file_registry
     registry.import_results(fit, analysis="a", ancestry="EUR,AFR", locus="l")
-    assert records(registry.sets(), "signal", "members", "purity", "log10_bf") == [
-        (2, ["rs2"], 1, approx(3))
-    ]
-    assert list(registry.pips("a").pip) == approx([0.986, 0.406, 0.307])
+    assert records(registry.sets(), "signal", "members", "purity") == [(2, ["rs2"], 1)]
+    assert list(registry.sql("select * from signals where signal = 2").log10_bf) == approx([3])
+    assert list(registry.pips("a").pip) == approx([0.406, 0.986, 0.307])
 
 
 def test_a_pickle_is_never_opened(tmp_path):

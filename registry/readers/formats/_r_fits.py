@@ -27,9 +27,11 @@ from registry.readers.files.r_values import RList, RValue, RVector
 from registry.readers.files.source import Source
 from registry.readers.formats._single_effects import StoredSet
 from registry.readers.naming import locus_name
+from registry.readers.remedies import RemediableError
 from registry.readers.side_files.variant_list import read_variant_list
 
 R_SUFFIXES = r"(\.(susier?|mesusie|xmap|carma))?(\.(rds|rdata|rda))?"
+_CHOICES = 5
 _ANCESTRIES = (
     "eur|afr|eas|sas|amr|csa|mid|his|lat|nfe|fin|asn|oce|european|african|asian|hispanic|latino"
 )
@@ -91,12 +93,18 @@ class RTool:
             cause = "cover the same variants"
         else:
             return
-        raise bad_input(
-            source.path,
-            None,
-            f"its fits ({listed(chosen)}) {cause}, so they may not be loci of one analysis. "
-            f"Import each alone, as with {option('object', str(chosen[0]))}, or give "
+        # Among lists by locus and then ancestry, one name picks that ancestry in every locus.
+        choices = [name for name in ancestries if name] if len(ancestries) > 1 else []
+        steps = [step for one in chosen for step in one.own_names if step.lower() in choices]
+        names = list(dict.fromkeys(steps or map(str, chosen)))
+        raise RemediableError(
+            f"{source}: its fits ({listed(chosen)}) {cause}, so they may not be loci of one "
+            f"analysis. Import each alone, as with {option('object', names[0])}, or give "
             f"{option('object', '*')} if they are.",
+            [
+                {"object": name, **({"ancestry": name} if steps else {})}
+                for name in names[:_CHOICES]
+            ],
         )
 
     def _is_refit(

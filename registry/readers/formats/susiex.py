@@ -100,7 +100,9 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
         # Such a run often leaves only the header of its .snp file.
         listing = snp if snp and any(line.strip() for line in snp.head[1:]) else None
         variants = _placed(_read_snp(table_with(listing, "BP")), chromosome) if listing else {}
-        result["members_only"] = listing is None
+        variants.pop("line", None)
+        # Of such a run's files, only the summary differs from one locus to the next.
+        result |= {"members_only": listing is None, "file": str(summary or run[0])}
         yield Batch.of(labels=labels, results=result, variants=variants)
         return
     stated = _read_summary(summary) if summary else None

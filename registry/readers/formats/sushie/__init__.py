@@ -19,6 +19,7 @@ from registry.readers.files.source import Source
 from registry.readers.formats._populations import given_ancestries
 from registry.readers.formats.sushie.files import SushieFiles, kind_of
 from registry.readers.naming import locus_name, run_stem
+from registry.readers.stacked import read_run
 
 _TABLES = ("alphas", "weights", "cs", "corr")
 _TABLE_SUFFIX = r"\.(alphas|weights|cs|corr)\.tsv"
@@ -35,19 +36,30 @@ def _runs(source: Source) -> Sequence[Run]:
 
 
 def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
+    """SuShiE's tables have a trait column of their own, so only some of them are joined runs."""
     files = SushieFiles(run)
+    if options.column("locus") or files.joins_runs:
+        return read_run(replace(FORMAT, read=_read_part, stackable=True), run, options)
+    return _batches(files, options)
+
+
+def _read_part(run: Run, options: ReadOptions) -> Iterator[Batch]:
+    return _batches(SushieFiles(run), options)
+
+
+def _batches(files: SushieFiles, options: ReadOptions) -> Iterator[Batch]:
     labels = given_ancestries(options)
     stated = files.ancestry_count
     wrong_count = len(labels) != stated if files.count_is_exact else len(labels) < max(stated, 1)
     if wrong_count and (files.fit == "meta" or (len(labels) > 1 and files.count_is_exact)):
         raise bad_input(
-            run[0].path,
+            files.main.path,
             None,
             f"this run has {'' if files.count_is_exact else 'at least '}{max(stated, 1)} "
             f"ancestries, but {option('ancestry')} names {len(labels)}. List them in SuShiE's "
             f"input order, as in {option('ancestry', 'EUR,AFR')}.",
         )
-    locus = locus_name(run[0].path, f"{_FIT_SUFFIX}({_TABLE_SUFFIX}|\\.tsv)", options)
+    locus = locus_name(files.main.path, f"{_FIT_SUFFIX}({_TABLE_SUFFIX}|\\.tsv)", options)
     if files.fit == "meta":
         for index, label in enumerate(labels):
             yield replace(_batch(files, index + 1, locus), part=label, ancestry_index=index)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.errors import bad_input
+from registry.readers.columns.roles import has_role
 from registry.readers.contract import Run
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Column, Table, find_table, integer, number, text
@@ -56,19 +57,23 @@ class SushieFiles:
     @cached_property
     def _overview(self) -> pa.Table:
         return self._first.read(
-            trait=text("trait"), n_snps=integer("n_snps", False), ancestry=text("ancestry", False)
+            trait=text("trait", False),
+            n_snps=integer("n_snps", False),
+            ancestry=text("ancestry", False),
         )
 
+    @property
+    def joins_runs(self) -> bool:
+        return has_role(self._first.headers, "locus") or len(self._traits) > 1
+
+    @property
+    def trait(self) -> str | None:
+        return self._traits[0] if self._traits else None
+
     @cached_property
-    def trait(self) -> str:
-        traits = pc.unique(self._overview["trait"]).to_pylist()
-        if len(traits) > 1:
-            raise bad_input(
-                self.main.path,
-                None,
-                f"it joins several runs ({traits[0]}, {traits[1]}). Give each run's own files.",
-            )
-        return str(traits[0])
+    def _traits(self) -> list[str]:
+        known = "trait" in self._overview.column_names
+        return list(pc.unique(self._overview["trait"]).to_pylist()) if known else []
 
     @property
     def candidates(self) -> int | None:
