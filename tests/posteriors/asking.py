@@ -40,7 +40,12 @@ class User:
 
     def store(self, name, *tables, **options):
         files = [self.file(one) if isinstance(one, pd.DataFrame) else one for one in tables]
-        options = {"ancestry": "EUR", "build": "GRCh38", "locus": "locus"} | options
+        named = any(isinstance(one, pd.DataFrame) and "locus" in one for one in tables)
+        options = {
+            "ancestry": "EUR",
+            "build": "GRCh38",
+            "locus": None if named else "locus",
+        } | options
         return self.import_results(*files, analysis=name, **options)
 
     def pip(self, analysis):

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from registry.arrays import booleans, floats, integers, listed, nullable, sorted_by, with_columns
 from registry.model.identity import names
 from registry.queries.posteriors.joint_results import able_results, placed
-from registry.queries.scope import Scope
 from registry.store.database import Database
 from registry.store.loading import load_table
 from registry.store.schema import configuration, configuration_member
@@ -56,7 +55,3 @@ def top_configurations(
         prior=nullable(np.exp(log_prior)),
         log10_prior=nullable(log_prior / math.log(10)),
     )
-
-
-def configurations(scope: Scope, analysis: str, *, top: int | None = None) -> pa.Table:
-    return top_configurations(scope.database, scope.results(scope.versions(analysis)), top, 0)

@@ -22,7 +22,6 @@ from registry.maths.count_priors import count_spec, known_log_counts, log_binomi
 from registry.model.result_tables import ResultTables
 from registry.phrases import option
 from registry.queries.posteriors.joint_results import able_results, placed
-from registry.queries.scope import Scope
 from registry.store.database import Database
 from registry.store.expressions import of_results, real
 from registry.store.schema import configuration, signal
@@ -146,7 +145,3 @@ def _count_prior(spec: str | None, m: int | None, highest: int) -> Floats:
         relevant = np.count_nonzero(np.cumsum(np.exp(log_counts)[::-1]) >= _NEGLIGIBLE_PRIOR)
         masses = np.append(np.exp(log_counts), np.zeros(highest))[: max(highest + 1, int(relevant))]
     return np.stack([masses, log_binomials(m, len(masses) - 1) if m else masses * np.nan])
-
-
-def counts(scope: Scope, analysis: str) -> pa.Table:
-    return count_posteriors(scope.database, scope.results(scope.versions(analysis)))
