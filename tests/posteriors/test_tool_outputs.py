@@ -30,7 +30,10 @@ SAMPLES = {
 def tools(locations, engine, tmp_path_factory):
     user = User(locations.empty(engine), tmp_path_factory.mktemp("tools"), "python")
     for name, path in SAMPLES.items():
-        user.store(name, data_path(f"samples/{path}"), build="GRCh37", locus=None)
+        ancestry = name[-3:] if name.endswith(("AFR", "EAS")) else "EUR"
+        user.store(
+            name, data_path(f"samples/{path}"), build="GRCh37", locus=None, ancestry=ancestry
+        )
     return user
 
 
