@@ -38,7 +38,7 @@ def context(data: ReportData) -> list[str]:
         release and f"release {release}",
         ", ".join(data.options["locus"]) or counted(len(data.loci), "locus"),
         _kind_of_sets(data) + (" on shared candidates" if data.conditioned else ""),
-        "PIPs over kept signals" if "kept" in data.results["pip_kind"].to_pylist() else "",
+        _kind_of_pips(data),
     ]
     return list(filter(None, parts))
 
@@ -90,6 +90,13 @@ def _kind_of_sets(data: ReportData) -> str:
     return f"credible sets, {'some ' if known else ''}of unknown level"
 
 
+def _kind_of_pips(data: ReportData) -> str:
+    kinds = set(data.results["pip_kind"].to_pylist())
+    if "kept" not in kinds:
+        return ""
+    return "PIPs over kept signals" + (" where known" if "tool" in kinds else "")
+
+
 def _totals(data: ReportData) -> str:
     known = [row for row in data.analyses.to_pylist() if row["signals"] is not None]
     loci = data.loci["name"][0].as_py() if len(data.loci) == 1 else counted(len(data.loci), "locus")
@@ -118,8 +125,10 @@ def _sets_compared(data: ReportData, pair: Row) -> str:
     if set(rows["match"].to_pylist()) == {"no_signal"}:
         return ""
     paired = rows.filter(pc.field("match").isin(["matched", "weak", "locus_wide"]))
+    kind = "usable set" if len(paired) else "set"
+    paired = paired.filter(pc.field("usable_a") & pc.field("usable_b"))
     if not pair["matched"]:
-        sentences = [f"No {'usable ' if len(paired) else ''}set of {a} matches one of {b}"]
+        sentences = [f"No {kind} of {a} matches one of {b}"]
     elif len(paired) == 1:
         sentences = [_one_pair(paired.to_pylist()[0])]
     else:
@@ -179,6 +188,9 @@ def _one_pair(row: Row) -> str:
     text += f", with {counted(row['n_shared'], 'variant')} in both"
     if row["lead_a"] == row["lead_b"]:
         text += f" and the same lead, {row['lead_a']}"
+    shared = [row["size_shared_a"], row["size_shared_b"]]
+    if row["size_ratio_shared"] and shared != [row["size_a"], row["size_b"]]:
+        text += f". On shared candidates the sizes are {series(map(number, shared))}"
     return text
 
 

@@ -187,7 +187,7 @@ def _coverage(data: ReportData) -> Any:
     # Dashes and hollow marks of different shapes let curves that coincide show through each other.
     by_analysis: dict[str, Any] = {"title": None, "scale": alt.Scale(domain=names)}
     lines = base.mark_line(strokeWidth=1.6, opacity=0.85).encode(
-        detail="set:N", strokeDash=alt.StrokeDash("analysis:N", **by_analysis, legend=None)
+        detail="set:N", strokeDash=alt.StrokeDash("analysis:N", **by_analysis)
     )
     points = (
         base.mark_point(fill="transparent", strokeWidth=1.5)

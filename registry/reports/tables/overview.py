@@ -168,14 +168,19 @@ def _targets(sets: list[Row]) -> str:
 
 
 def _notes(data: ReportData, sets: list[Row], results: dict[str, list[Row]]) -> list[str]:
-    notes = []
+    """Each remark once, after the analyses that it is about."""
+    about: dict[str, dict[str, None]] = defaultdict(dict)
     for name, own in results.items():
         words = [flag for result in own for flag in result_flags(result)]
         for row in (row for row in sets if row["analysis"] == name):
             words += set_notes(row, data.level)
             words += ["not conditioned"] if data.conditioned and not row["shared_with"] else []
-        notes += [f"{name}: {', '.join(dict.fromkeys(words))}"] if words else []
-    return notes
+        for word in words:
+            about[word][name] = None
+    remarks = defaultdict(list)
+    for word, names in about.items():
+        remarks[", ".join(names)].append(word)
+    return [f"{names}: {', '.join(words)}" for names, words in remarks.items()]
 
 
 def _cell(sets: list[Row], status: str | None, label: str | None, results: list[Row]) -> str:

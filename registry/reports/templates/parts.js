@@ -44,6 +44,7 @@ function cell(text, kind, locus) {
     const [size, coverage] = text.split(" ");
     return element("td", kind, element("b", "", size), " ", element("span", "", coverage));
   }
+  if (kind === "size" && /^unreached|;/.test(text)) return element("td", "size words", text);
   const [value, labels] = kind === "member" ? text.split("\t") : [text];
   const classes = kind !== "name" && ABSENT.test(value) ? `${kind} absent` : kind;
   if (!labels) return element("td", classes, value);

@@ -109,7 +109,7 @@ def _gather(
     without_pips = _lacking(wanted, wanted["pip_definition"].is_valid())
 
     pairs, planned = [], list(pairings(versions))
-    with _without_notes(_PIP_NOTES):  # The choice above speaks for all the analyses.
+    with _without_repeated_notes():
         for a, b in planned:
             progress.report("Comparing", len(pairs), len(planned))
             pair = partial(compare_pair, scope, a, b, request, shared_candidates=shared_candidates)
@@ -167,11 +167,15 @@ def _gather(
 
 
 @contextmanager
-def _without_notes(kinds: Sequence[str]) -> Iterator[None]:
+def _without_repeated_notes() -> Iterator[None]:
+    """Each command makes its own. The choice of PIPs has been noted for all the analyses, and a
+    note on a joint fit and some of its parts gives way to one on more of them."""
     with collecting() as notes:
         yield
+    joint_fits = [set(made.analyses) for made in notes if made.kind == "joint_fit"]
     for made in notes:
-        if made.kind not in kinds:
+        covered = made.kind == "joint_fit" and any(set(made.analyses) < s for s in joint_fits)
+        if made.kind not in _PIP_NOTES and not covered:
             note(made.kind, made.message, *made.analyses)
 
 
