@@ -26,10 +26,6 @@ def all_in_force(scope: Scope, versions: Sequence[Version]) -> bool:
     return len(read_versions(scope.database, scope.in_force, named)) == len(versions)
 
 
-def results_by_id(scope: Scope, versions: Sequence[Version], ids: pa.ChunkedArray) -> pa.Table:
-    return scope.all_results(versions, of_results(schema.result, ids.to_numpy()))
-
-
 def floor_and_step(
     database: Database, results: pa.Table, pips: PipChoice, max_points: int | None
 ) -> tuple[float, int] | None:

@@ -13,6 +13,7 @@ from registry.reports.wording import (
     QUANTITIES,
     counted,
     flag_meaning,
+    flag_name,
     flags_of,
     number,
     percent,
@@ -68,7 +69,7 @@ def cautions(data: ReportData) -> list[str]:
         if note.kind == "shared_samples" and len(note.analyses) == 2:
             first, second = sorted(note.analyses, key=data.names.index)
             sharing[first].append(second)
-        else:
+        elif note.kind != "unlike_sets":  # The findings say that.
             texts.append(note.spelled(in_shell))
     if sharing:
         pairs = (f"{name} with {series(dict.fromkeys(own))}" for name, own in sharing.items())
@@ -77,7 +78,8 @@ def cautions(data: ReportData) -> list[str]:
     results = data.results.select(["analysis", "flags"]).to_pylist()
     flagged = Counter((row["analysis"], flag) for row in results for flag in flags_of(row))
     return texts + [
-        f"{name} was flagged on import at {counted(count, 'locus')}: {flag_meaning(flag)}."
+        f"{name} was flagged on import at {counted(count, 'locus')} (“{flag_name(flag)}”): "
+        f"{flag_meaning(flag)}."
         for (name, flag), count in flagged.items()
     ]
 
@@ -87,7 +89,7 @@ def _kind_of_sets(data: ReportData) -> str:
     known = [percent(level) for level in sorted(filter(None, levels))]
     if None not in levels:
         return f"{series(known)} credible sets" if known else ""
-    return f"credible sets, {'some ' if known else ''}of unknown level"
+    return f"credible sets{', some' if known else ''} of unknown level"
 
 
 def _kind_of_pips(data: ReportData) -> str:
@@ -161,6 +163,8 @@ def _kinds_of_pairs(pair: Row) -> str:
 def _sizes(pair: Row, conditioned: bool) -> str:
     def verdict(suffix: str) -> str:
         smaller, equal, larger = (pair[word + suffix] for word in ("smaller", "equal", "larger"))
+        if not smaller and not larger:
+            return f"the same size in {equal:,} of {equal:,}"
         return (
             f"smaller in {number(smaller or 'none')} of {smaller + equal + larger:,} and larger in "
             f"{number(larger or 'none')} (median ratio {rounded(pair[f'median_ratio{suffix}'])})"

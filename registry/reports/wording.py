@@ -33,13 +33,17 @@ NO_RATIO = {
 }
 _RESULT_FLAGS = {"incomplete_mass": "incomplete list"}
 # These are said of the sets that they concern.
-_FLAGS_OF_SETS = ("low_purity",)
+_FLAGS_OF_SETS = ("low_purity", "repeated_in_window")
 _SET_FLAGS = {
     "unreached": "does not reach the level",
     "overstated": "misses the level unless the causal count is taken as given",
     "low_purity": f"purity under {MIN_PURITY}",
-    "discarded": "discarded by its tool",
     "members_missing": "the file names only some members",
+}
+_DISCARDED = "discarded by its tool"
+_REPEATS = {
+    "duplicate": "repeats another set",
+    "in_other_window": "also in an overlapping locus, and counted once",
 }
 _LONGEST_LABEL = 16
 
@@ -107,6 +111,10 @@ def flags_of(row: Row) -> list[str]:
     return row["flags"].split(",") if row["flags"] else []
 
 
+def flag_name(flag: str) -> str:
+    return _RESULT_FLAGS.get(flag, plain(flag))
+
+
 def flag_meaning(flag: str) -> str:
     return FLAG_MEANINGS.get(flag, plain(flag))
 
@@ -128,11 +136,12 @@ def result_notes(result: Row) -> str:
 def result_flags(result: Row) -> list[str]:
     """The flags from its import, in a word or two each."""
     flags = (flag for flag in flags_of(result) if flag not in _FLAGS_OF_SETS)
-    return [_RESULT_FLAGS.get(flag, plain(flag)) for flag in flags]
+    return list(map(flag_name, flags))
 
 
 def set_notes(credible_set: Row, level: float) -> list[str]:
-    notes = [_SET_FLAGS.get(flag, plain(flag)) for flag in flags_of(credible_set)]
+    words = _SET_FLAGS | {"discarded": _REPEATS.get(credible_set["discarded"], _DISCARDED)}
+    notes = [words.get(flag, plain(flag)) for flag in flags_of(credible_set)]
     if credible_set["derived"]:
         notes.insert(0, "derived from configurations")
     if ties := credible_set["ties_left_out"]:

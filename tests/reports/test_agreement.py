@@ -172,11 +172,19 @@ def test_flags_and_notes_reach_every_format(local, written, tmp_path):
     store(local, "whole", [0.6, 0.4], includes="part")
     cautions = [
         "Agreement is not independent evidence where samples are shared: whole with part.",
-        "part was flagged on import at 1 locus: exclusive probabilities sum to under 0.99",
+        "part was flagged on import at 1 locus (“incomplete list”): exclusive probabilities sum",
     ]
     about = sheets(local.report("whole", "part", output=tmp_path / "r.xlsx"))["About"]
     for text in (written(local, "whole", "part"), " ".join(row["text"] for row in about)):
         assert all(caution in text for caution in cautions)
+
+
+def test_a_locus_that_the_other_analysis_calls_by_another_name(local, written):
+    for name, locus in (("a", "mine"), ("b", "theirs")):
+        store(local, name, signal_table({VARIANTS[0]: 0.6, VARIANTS[1]: 0.4}, locus=locus))
+    text = written(local, "a", "b", locus="mine")
+    assert "Credible sets at mine: 1 in a and 1 in b." in text
+    assert markdown_rows(text, "Results")[1]["Its locus"] == "theirs"
 
 
 def test_rendering_needs_no_registry(locations, tmp_path):

@@ -9,19 +9,18 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry import progress
 from registry.arrays import with_columns
 from registry.errors import NotFoundError, RegistryError
-from registry.joins import first_per, join, numbered, ordered, stacked
+from registry.joins import join, numbered, ordered, stacked
 from registry.model.choices import Names, PipKind, Target
 from registry.model.identity import BOTH_ORDERS
 from registry.notes import collecting, note
 from registry.phrases import command, option
 from registry.queries import report_rows
-from registry.queries.comparing.pairing import common_build
-from registry.queries.finding_sets import SetRequest, common_request, supports
+from registry.queries.comparing.pairing import common_build, sides_of
+from registry.queries.finding_sets import SetRequest, common_request
 from registry.queries.genes import with_genes
-from registry.queries.pip_choice import choose_pips
+from registry.queries.pip_choice import PipChoice, choose_pips
 from registry.queries.posteriors.configurations import top_configurations
 from registry.queries.posteriors.counts import count_posteriors
 from registry.queries.scope import Scope, flattened
@@ -34,7 +33,7 @@ from registry.reports.data import RESULT, ReportData, Thinning
 from registry.reports.rows import Row, lookup, with_constants
 from registry.services.answers import Selection, service
 from registry.services.report_data.loci import at_loci, find_loci, group_links, side
-from registry.services.report_data.pairs import ComparedPair, compare_pair, pairings
+from registry.services.report_data.pairs import ComparedPair, compare_pairs, pip_kind
 from registry.services.report_data.sets import compared_labels, lettered, shown_sets
 from registry.store.versions import Version
 from registry.thresholds import DEFAULT_LEVEL
@@ -96,33 +95,26 @@ def _gather(
         raise RegistryError(
             f"{option('shared_candidates', True)} needs a second analysis to share them with."
         )
-    database, build, wanted = scope.database, common_build(versions), scope.results(versions)
-    if not len(wanted):
+    database, build = scope.database, common_build(versions)
+    near = stacked(own.results for own in sides_of(scope, versions))
+    if not pc.any(near["wanted"]).as_py():
         raise NotFoundError(f"None of these analyses has a result at {', '.join(scope.locus)}.")
     if request.target:
-        check_support(database, wanted, request.target, refuse=True)
+        check_support(database, near, request.target, refuse=True)
     # The sets that are counted are those that `signals` groups.
-    counted = replace(common_request(request, versions, wanted), target=request.target)
-    pips = choose_pips(wanted, pip=pip)
-    pip_kind: PipKind = "kept" if pips.kept else "tool"
-    without_sets = _lacking(wanted, pa.array(supports(database, wanted, None)))
-    without_pips = _lacking(wanted, wanted["pip_definition"].is_valid())
+    counted = replace(common_request(request, versions, near), target=request.target)
+    pips = choose_pips(near, pip=pip)
 
-    pairs, planned = [], list(pairings(versions))
     with _without_repeated_notes():
-        for a, b in planned:
-            progress.report("Comparing", len(pairs), len(planned))
-            pair = partial(compare_pair, scope, a, b, request, shared_candidates=shared_candidates)
-            have_sets, have_pips = (not {a.name, b.name} & s for s in (without_sets, without_pips))
-            pairs.append(pair(pip=pip_kind, have_sets=have_sets, have_pips=have_pips))
-        summaries = figures(scope, versions, counted, pip_kind)
+        pairs = compare_pairs(scope, versions, near, request, shared_candidates, pips)
         groups = signal_groups(scope, versions, request)
     compared = [pair.comparison.rows for pair in pairs if pair.comparison]
     shifts = [pair.shifts for pair in pairs if pair.shifts is not None]
     links = [*compared, *shifts, group_links(groups)]
-    results = _with_partners(scope, versions, wanted, links)
+    results = _shown_results(near, links)
     results = with_columns(results, pip_kind=pips.kinds(results), chosen_pip_sum=pips.sums(results))
     loci, results = find_loci(results, links)
+    summaries = _summaries(scope, versions, results, counted, pips)
 
     keying, signals = Keying.of(scope, results, build), lettered(groups, results)
     sets, members, summarised = shown_sets(
@@ -179,23 +171,30 @@ def _without_repeated_notes() -> Iterator[None]:
             note(made.kind, made.message, *made.analyses)
 
 
-def _lacking(results: pa.Table, able: pa.Array) -> set[str]:
-    """The analyses that have results here, none of which is `able`."""
-    return set(results["analysis"].to_pylist()) - set(results["analysis"].filter(able).to_pylist())
-
-
-def _with_partners(
-    scope: Scope, versions: list[Version], wanted: pa.Table, links: list[pa.Table]
-) -> pa.Table:
+def _shown_results(near: pa.Table, links: list[pa.Table]) -> pa.Table:
     """The results that pass the filters, and any others that they were compared with."""
-    results = with_constants(with_columns(wanted, result_id=wanted["id"]), wanted=True)
-    linked = stacked([side(rows, letter) for rows in links for letter in "ab"]).drop_null()
-    linked = lookup(first_per(linked, RESULT), results, RESULT, "wanted")
-    if len(missing := linked.filter(linked["wanted"].is_null())):
-        others = report_rows.results_by_id(scope, versions, missing["result_id"])
-        others = with_constants(with_columns(others, result_id=others["id"]), wanted=False)
-        results = stacked([results, join(others, missing, *RESULT, how="left semi")])
-    return ordered(results, "version_row", "id")
+    results = with_columns(near, result_id=near["id"])
+    linked = stacked(side(rows, letter) for rows in links for letter in "ab").drop_null()
+    linked = lookup(results, with_constants(linked, linked=True), RESULT, "linked")["linked"]
+    results = results.filter(pc.or_(results["wanted"], linked.is_valid()))
+    # An analysis that calls the locus by another name is still summarised there.
+    named = pc.is_in(results["analysis"], results["analysis"].filter(results["wanted"]))
+    return with_columns(results, wanted=pc.or_(results["wanted"], pc.invert(named)))
+
+
+def _summaries(
+    scope: Scope, versions: list[Version], results: pa.Table, request: SetRequest, pips: PipChoice
+) -> list[Row]:
+    """The rows of `summary`. An analysis that has another name for the locus or the trait is
+    summarised over the results that it was compared on."""
+    with _without_repeated_notes():
+        rows = figures(scope, versions, request, pip_kind(pips))
+        for version in versions:
+            own = results.filter((pc.field("analysis") == version.name) & pc.field("wanted"))
+            if len(own) and version.name not in (row["analysis"] for row in rows):
+                there = replace(scope, locus=tuple(own["locus"].unique().to_pylist()), trait=())
+                rows += figures(there, [version], request, pip_kind(pips))
+    return rows
 
 
 def _identified(variants: pa.Table, results: pa.Table) -> pa.Table:

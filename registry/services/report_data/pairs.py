@@ -1,15 +1,17 @@
 """The pairs of analyses that a report compares, and each command's rows for them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from registry import progress
 from registry.model.choices import PipKind
 from registry.queries.comparing.compare import Comparison, compare_sets
 from registry.queries.comparing.samples import is_joint_over
 from registry.queries.comparing.shifts import shift_rows
-from registry.queries.finding_sets import SetRequest
+from registry.queries.finding_sets import SetRequest, supports
+from registry.queries.pip_choice import PipChoice
 from registry.queries.scope import Scope
 from registry.queries.surveys.pip_bins import pip_bins
 from registry.queries.surveys.summary import changes
@@ -47,29 +49,53 @@ class ComparedPair:
         }
 
 
-def pairings(versions: Sequence[Version]) -> Iterator[tuple[Version, Version]]:
+def pip_kind(pips: PipChoice) -> PipKind:
+    """What makes a command use the report's choice of PIPs, whatever analyses it is given."""
+    return "kept" if pips.kept else "tool"
+
+
+def compare_pairs(
+    scope: Scope,
+    versions: Sequence[Version],
+    results: pa.Table,
+    request: SetRequest,
+    shared_candidates: bool,
+    pips: PipChoice,
+) -> list[ComparedPair]:
     """The first against each other one, then each parent against what was derived from it."""
     first, *others = versions
-    yield from ((first, other) for other in others)
-    yield from ((a, b) for b in others for a in others if b.parent_id == a.id)
+    planned = [(first, other) for other in others]
+    planned += [(a, b) for b in others for a in others if b.parent_id == a.id]
+    without_sets = _lacking(results, pa.array(supports(scope.database, results, None)))
+    without_pips = _lacking(results, results["pip_definition"].is_valid())
+    pairs: list[ComparedPair] = []
+    for a, b in planned:
+        progress.report("Comparing", len(pairs), len(planned))
+        have_sets = without_sets.isdisjoint([a.name, b.name])
+        pip = pip_kind(pips) if without_pips.isdisjoint([a.name, b.name]) else None
+        pairs.append(_compare_pair(scope, a, b, request, shared_candidates, have_sets, pip))
+    return pairs
 
 
-def compare_pair(
+def _lacking(results: pa.Table, able: pa.Array) -> set[str]:
+    """The analyses that have results here, none of which is `able`."""
+    return set(results["analysis"].to_pylist()) - set(results["analysis"].filter(able).to_pylist())
+
+
+def _compare_pair(
     scope: Scope,
     a: Version,
     b: Version,
     request: SetRequest,
-    *,
     shared_candidates: bool,
-    pip: PipKind,
     have_sets: bool,
-    have_pips: bool,
+    pip: PipKind | None,  # None unless both have PIPs
 ) -> ComparedPair:
     comparison = shifts = bins = None
     # Where sets were asked for by name, `compare` says why it cannot give them.
     if have_sets or request.target or shared_candidates:
         comparison = compare_sets(scope, a, b, request, shared_candidates=shared_candidates)
-    if have_pips:
+    if pip:
         start, end = _direction(a, b)
         single = a.labels["model"] == b.labels["model"] == "single"
         per_signal = shared_candidates and not single

@@ -117,7 +117,7 @@ def _arranged(
     conditioned = sets.filter(sets["shared_with"].is_valid())
     # Conditioning does not change where a signal came from, or its purity.
     plain = sets.filter(sets["shared_with"].is_null())
-    sets = lookup(sets, plain, SET, "derived", "purity", "causal_count")
+    sets = lookup(sets, plain, SET, "derived", "discarded", "purity", "causal_count")
     superseded = lookup(sets, conditioned, SET, "shared_with")["shared_with"].is_valid()
     sets = sets.filter(pc.or_(sets["shared_with"].is_valid(), pc.invert(superseded)))
     sets = first_per(sets, [*SET, "shared_with"])
