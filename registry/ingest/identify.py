@@ -86,9 +86,9 @@ def identify(rows: pa.Table, origin: Origin, context: Context) -> Identified:
         flags["few_sumstats"] = many(~found)
     check_one_chromosome(variants["chrom"], origin)
     alleles = variants.select(["ref", "alt"])
-    variants = for_alt(variants, *alleles.columns)
+    variants = for_alt(variants, alleles["ref"], alleles["alt"])
     if not inherited:
-        check_effect_alleles(variants, *alleles.columns, origin)
+        check_effect_alleles(variants, alleles["ref"], alleles["alt"], origin)
     if context.lift is not None:
         variants, ids, unmapped = _lifted(variants, ids, context.lift)
         unmatched |= unmapped
@@ -189,7 +189,7 @@ def _row_numbers(variants: pa.Table, origin: Origin) -> Booleans:
     numbers = is_text & booleans(pc.match_substring_regex(variants["label"], ROW_NUMBER))
     stated = booleans(column(origin.results, "row_numbers", pa.bool_()))
     shown = group_sums(owner, ~numbers, count) == 0
-    return (stated | shown) & (group_sums(owner, is_text, count) > 0)
+    return np.logical_and(stated | shown, group_sums(owner, is_text, count) > 0)
 
 
 def _scopes(origin: Origin, row_numbers: Booleans) -> pa.Array:

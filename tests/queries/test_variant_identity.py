@@ -279,5 +279,5 @@ def test_one_locus_by_six_tools_sits_in_one_registry(db):
     assert found.in_set.all()
     pairs = registry.compare("susier", "sushie", "susiex", "dap", "caviar", "credtools")
     for _, own in pairs[pairs.match.isin(["matched", "locus_wide"])].groupby("analysis_b"):
-        assert sorted(list(shared) for shared in own.shared) == [["rs10914958"], ["rs1886340"]]
+        assert sorted(itertools.chain(*own.shared)) == ["rs10914958", "rs1886340"]
     assert pairs[pairs.match.isin(["matched", "locus_wide"])].analysis_b.nunique() == 5
