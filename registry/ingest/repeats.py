@@ -29,6 +29,8 @@ from registry.model.identity import MAX_POSITION, group_digests
 from registry.model.result_tables import SLOTS_PER_RESULT, ResultTables
 from registry.thresholds import DEFAULT_LEVEL
 
+_NO_IDS = np.zeros(0, np.int64)
+
 
 def repeated_signals(signals: Signals) -> Booleans:
     """The kept signals whose 95% set is that of an earlier one, which is susieR's own rule."""
@@ -54,7 +56,7 @@ def repeated_reported_sets(tables: ResultTables) -> Integers:
     sets = tables.stored_set
     sets = sets.filter(pc.and_(pc.equal(sets["target"], "reported"), pc.greater(sets["size"], 0)))
     if np.diff(integers(sets["result_id"])).all():
-        return np.zeros(0, np.int64)
+        return _NO_IDS
     members, offsets = _members(tables, sets)
     digests = pa.array(group_digests(_distinct_keys(members), offsets))
     return integers(sets["id"])[repeats(first_equal(sets["result_id"], sets["level"], digests))]
@@ -73,21 +75,24 @@ def discarding(rows: pa.Table, ids: Integers, reason: str) -> pa.Table:
     return with_columns(rows, **changed)
 
 
-def repeated_in_windows(results: pa.Table, parts: Callable[[], Iterable[ResultTables]]) -> Integers:
+def repeated_in_windows(
+    results: pa.Table, parts: Callable[[], Iterable[ResultTables]], stored: Integers = _NO_IDS
+) -> Integers:
     """The ids of the sets that another result of one analysis and trait has found too.
 
     Two sets are one if they have the same lead or the same members, unless their z or beta shows
     other data. Results with all the same candidates are separate fits, not windows. As in
-    PolyFun, the set that is counted is the one nearest the middle of its window.
+    PolyFun, the set that is counted is the one nearest the middle of its window, unless
+    the other is of a result that is `stored` already.
     """
-    none = np.zeros(0, np.int64)
     if not len(overlapping := _overlapping(results)):
-        return none
+        return _NO_IDS
     found = [sets for part in parts() if (sets := _described_sets(part, overlapping))]
     if not found:
-        return none
-    order = [(name, "ascending") for name in ("off_centre", "locus", "id")]
-    sets = pa.concat_tables(found).sort_by(order)
+        return _NO_IDS
+    sets = pa.concat_tables(found)
+    sets = with_columns(sets, is_new=~np.isin(integers(sets["result_id"]), stored))
+    sets = sets.sort_by([(name, "ascending") for name in ("is_new", "off_centre", "locus", "id")])
     result, repeated = integers(sets["result_id"]), np.zeros(len(sets), np.bool_)
     for same in (["lead", "lead_effect"], ["members", "largest_effect"]):
         first = first_equal(*sets.select(["trait", *same]).columns)

@@ -7,11 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from registry import InputError, RegistryWarning
+from registry import InputError, Registry, RegistryWarning
 from registry.ingest.context import Context
 from registry.ingest.prepare import prepare
 from registry.model.records import Batch
 from tests.helpers import pip_table, records, signal_table, store
+from tests.shared_data import data_path
 
 IDS = ["1:100:A:G", "1:200:C:T", "1:300:G:A"]
 
@@ -245,6 +246,17 @@ def test_a_signal_in_two_windows_is_counted_in_the_one_that_it_is_central_to(reg
     assert registry.check().empty
 
 
+def test_a_window_that_is_added_later_is_the_repeat(registry):
+    first, second = (rows for _, rows in windows().groupby("locus"))
+    store(registry, "a", first)
+    with pytest.warns(RegistryWarning, match="repeated_in_window at w2"):
+        store(registry, "a", second, append=True)
+    assert list(registry.sql("select locus from credible_sets").locus) == ["w1"]
+    assert registry.check().empty
+    store(registry, "a", signal_table({"2:1000:A:G": 1.0}, locus="w1", trait="t"), update=True)
+    assert "left out as a repeat" in registry.check().problem.item()
+
+
 @pytest.mark.parametrize("difference", [{"trait": "other"}, {"z": 5.0}])
 def test_a_signal_of_other_data_is_no_repeat(registry, difference):
     store(registry, "a", windows(**difference))
@@ -287,6 +299,22 @@ def test_values_for_each_ancestry_are_turned_like_any_other():
         (2, 1, "A", 0.5, 0.25),
     ]
     assert values(found.ancestry_signal, "population", "ancestry") == [(1, "EUR"), (2, "EUR,AFR")]
+
+
+def test_values_for_each_ancestry_outlast_an_export_and_go_with_a_purge(registry, tmp_path):
+    store(registry, "a", data_path("tools/susiex"), ancestry="EUR,AFR")
+    registry.relabel("a", ancestry="EAS,AMR", reason="mislabelled")
+    registry.export(tmp_path / "export")
+    (other := Registry(tmp_path / "other.duckdb")).copy(tmp_path / "export")
+    for view, order in (("ancestry_variants", "pos"), ("ancestry_signals", "signal")):
+        query = f"select * from {view} order by {order}, population"
+        assert set(registry.sql(query).in_ancestry) == {"EAS", "AMR"}
+        assert other.sql(query).to_csv() == registry.sql(query).to_csv()
+    assert other.check().empty
+    registry.withdraw("a", reason="consent")
+    registry.purge("a")
+    assert registry.sql("select * from ancestry_variant").empty
+    assert registry.sql("select * from ancestry_signal").empty
 
 
 def test_a_result_without_variants_keeps_the_region_that_its_files_state():

@@ -38,7 +38,7 @@ _HELD = version.join(version_upload, version_upload.c.version_id == version.c.id
 
 
 def doubt_rules() -> Iterator[Rule]:
-    for family in (_places, _names, _agreement, _repeats):
+    for family in (_places, _names, _agreement, _repeats, _uncounted):
         yield from family()
 
 
@@ -187,6 +187,35 @@ def _repeats() -> Iterator[Rule]:
         .subquery()
     )
     for repeated, other in ((found.c.twice, "its own"), (found.c.elsewhere, "an overlapping")):
-        problem = f"it repeats a set of {other} locus, and both are counted{_AGAIN}, all at once"
+        problem = f"it repeats a set of {other} locus, and both are counted{_AGAIN}"
         joined = stored_set.join(found, found.c.id == stored_set.c.id)
         yield Rule("repeats", stored_set, problem, repeated, source=joined)
+
+
+def _uncounted() -> Iterator[Rule]:
+    """A repeat whose other window has since been corrected, and no longer has the signal."""
+    source = (
+        _HELD.join(result, result.c.upload_id == version_upload.c.upload_id)
+        .join(stored_set, stored_set.c.result_id == result.c.id)
+        .join(set_member, set_member.c.set_id == stored_set.c.id)
+    )
+    is_repeat = stored_set.c.discarded == "in_other_window"
+    with_repeats = sa.select(version.c.id).select_from(source).where(is_repeat, is_current())
+    counted = sa.func.max(sa.case((stored_set.c.usable, 1), else_=0)).over(
+        partition_by=[version.c.id, result.c.trait, set_member.c.variant_key]
+    )
+    found = (
+        sa.select(stored_set.c.id, set_member.c.rank, counted.label("counted"))
+        .select_from(source)
+        .where(version.c.id.in_(with_repeats.correlate(None)), stored_set.c.is_default)
+        .subquery()
+    )
+    problem = "it is left out as a repeat, but no other locus has its lead any more" + _AGAIN
+    alone = is_repeat & (found.c.rank == 1) & (found.c.counted == 0)
+    yield Rule(
+        "repeats",
+        stored_set,
+        problem,
+        alone,
+        source=stored_set.join(found, found.c.id == stored_set.c.id),
+    )
