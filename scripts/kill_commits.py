@@ -50,7 +50,7 @@ class Trial:
         Registry(shutil.copy(small, large)).import_results(
             folder / "large.tsv", analysis="large", **_LABELS
         )
-        withdrawn = shutil.copy(large, folder / "withdrawn.duckdb")
+        shutil.copy(large, withdrawn := folder / "withdrawn.duckdb")
         Registry(withdrawn).withdraw("large", reason="a trial")
         old = _at_first_schema(large, folder / "old.duckdb")
         self._starts = dict(zip(OPERATIONS, (small, small, withdrawn, old), strict=True))

@@ -231,16 +231,17 @@ class StewardshipMethods(Methods):
         """
         return frame(copy(self._db, source, destination, release=release, analyses=analyses))
 
-    def check(self, *, limit: int = 1000) -> pd.DataFrame:
+    def check(self, *, limit: int = 1000, doubts: bool = False) -> pd.DataFrame:
         """The damaged rows of a registry or an export. It is empty if all is sound.
 
         Args:
             limit: The most rows to list for each rule.
+            doubts: List instead the results that are whole, but may be wrong.
 
         Returns:
             check, analysis, locus, table, row, problem.
         """
-        return frame(check(self._db, limit=limit))
+        return frame(check(self._db, limit=limit, doubts=doubts))
 
     def register(
         self, folder: File, *, at: str | None = None, replace: bool = False

@@ -189,17 +189,24 @@ def copy(
 
 @command("registry check --db freeze1/", brief="analysis locus table problem | row check")
 def check(
-    call: Call, limit: Annotated[int, Option(help="The most rows to list for each rule.")] = 1000
+    call: Call,
+    limit: Annotated[int, Option(help="The most rows to list for each rule.")] = 1000,
+    doubts: Annotated[
+        bool, Option("--doubts", help="List the results that are whole, but may be wrong.")
+    ] = False,
 ) -> Any:
     """Verify a registry or an export. On damage, list the rows and exit with 1."""
     from registry.services.check import check
 
-    damage = call.rows(check(call.db, limit=limit))
-    if len(damage) or call.format_name() != "table":
-        call.show(damage)
-    if len(damage):
-        raise RegistryError(f"The registry is damaged: {len(damage):,} problem(s) listed.")
+    answer = check(call.db, limit=limit, doubts=doubts)
+    if doubts:
+        return answer
+    if len(answer.rows) or call.format_name() != "table":
+        call.show(answer.rows)
+    if len(call.rows(answer)):
+        raise RegistryError(f"The registry is damaged: {len(answer.rows):,} problem(s) listed.")
     echo("No damage found.", err=True)
+    return None
 
 
 @command("registry register freeze1/ --at s3://lab/freeze1 --db trino://host:8080/hive/freeze1")

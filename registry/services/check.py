@@ -1,6 +1,7 @@
 """`check`."""
 
-from pathlib import Path
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -11,13 +12,15 @@ from registry.errors import RegistryError
 from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD
 from registry.notes import note
 from registry.phrases import command, option
+from registry.queries.auditing.doubts import doubt_rules
+from registry.queries.auditing.history import purged_but_stored
 from registry.queries.auditing.integrity_rules import Rule, key_of, rules
 from registry.services.answers import service
 from registry.store.database import Database
 from registry.store.digests import Digests
-from registry.store.export_folder import open_export
+from registry.store.export_folder import Export, open_export
 from registry.store.export_loading import loaded
-from registry.store.expressions import among
+from registry.store.expressions import among, of_uploads
 from registry.store.opening import Location, local_path, open_registry, resolve_location
 from registry.store.schema import result
 from registry.store.snapshot import Row, Snapshot, snapshot_of
@@ -28,21 +31,29 @@ _SCHEMA = pa.schema(
 
 
 @service
-def check(location: Location | None, *, limit: int = 1000) -> pa.Table:
-    """The damaged rows of a registry or an export, at most `limit` for each rule. None if sound."""
+def check(location: Location | None, *, limit: int = 1000, doubts: bool = False) -> pa.Table:
+    """The damaged rows of a registry or an export, at most `limit` for each rule.
+
+    Results that are whole but may be wrong are notes, or with `doubts` are the rows.
+    """
     if not 0 < limit < 2**31:
         raise RegistryError(f"{option('limit')} is {limit}; expected a count above 0.")
     path = local_path(resolve_location(location))
-    if path and path.is_dir():
-        found = _in_export(path, limit)
-        remedy = "Fetch the export again, or make it again from a sound registry."
-    else:
-        with open_registry(location) as database:
-            found = _in_database(database, limit)
-        remedy = _remedy(found, is_file=bool(path))
-    if found:
-        note("remedy", remedy)
-    return pa.Table.from_pylist(found, _SCHEMA)
+    export = open_export(path) if path and path.is_dir() else None
+    damage, doubted = _in_files(export) if export else [], []
+    if not damage:
+        with loaded(export) if export else open_registry(location) as database:
+            snapshot = snapshot_of(database)
+            damage = _damage(database, snapshot, limit)
+            doubted = [] if damage else _doubts(database, snapshot, limit)
+    if damage and doubts:
+        raise RegistryError(f"The registry is damaged. Leave out {option('doubts')} to see how.")
+    if damage:
+        again = "Fetch the export again, or make it again from a sound registry."
+        note("remedy", again if export else _remedy(damage, is_file=bool(path)))
+    if not doubts:
+        _note_doubts(doubted)
+    return pa.Table.from_pylist(doubted if doubts else damage, _SCHEMA)
 
 
 def _remedy(found: list[Row], is_file: bool) -> str:
@@ -57,36 +68,57 @@ def _remedy(found: list[Row], is_file: bool) -> str:
     return " ".join(steps)
 
 
-def _in_export(folder: Path, limit: int) -> list[Row]:
-    export = open_export(folder)
+def _in_files(export: Export) -> list[Row]:
     faults = {file.path: export.fault(file) for file in export.files}
     for table in sorted({file.table for file in export.files}):
         # An engine that reads the table's folder would take these for rows.
-        for path in sorted(folder.glob(f"{table}/[!._]*")):
+        for path in sorted(export.folder.glob(f"{table}/[!._]*")):
             faults.setdefault(f"{table}/{path.name}", "is not in the manifest")
-    damaged = [
+    return [
         {"check": "files", "table": path.split("/")[0], "row": path, "problem": f"it {fault}"}
         for path, fault in faults.items()
         if fault
     ]
-    if damaged:
-        return damaged
-    with loaded(export) as database:
-        return _in_database(database, limit)
 
 
-def _in_database(database: Database, limit: int) -> list[Row]:
-    every, found = list(rules()), []
-    for done, rule in enumerate(every):
-        progress.report("Checking", done, len(every))
-        found += _breaking(database, rule, limit)
-    snapshot = snapshot_of(database)
-    _locate(database, snapshot, found)
+def _damage(database: Database, snapshot: Snapshot, limit: int) -> list[Row]:
+    found = _broken(database, snapshot, list(rules()), limit)
     for name, key in Digests(snapshot).changed_releases().items():
         what = "values" if key == "content_digest" else "versions, labels or results"
         problem = f"the {what} of {name} are not those that it froze"
         row = f"id={snapshot.releases[name]['id']}"
         found.append({"check": "releases", "table": "release", "row": row, "problem": problem})
+    return found
+
+
+def _doubts(database: Database, snapshot: Snapshot, limit: int) -> list[Row]:
+    """Only of current and released results, so that importing again clears a doubt."""
+    latest = [max(history.items())[1]["id"] for history in snapshot.histories.values()]
+    released = [one for name in snapshot.releases for one in snapshot.frozen(name)]
+    uploads = snapshot.uploads_of([*latest, *released])
+    in_use = [
+        replace(rule, broken=rule.broken & of_uploads(rule.table, uploads))
+        for rule in doubt_rules()
+    ]
+    return _broken(database, snapshot, [*in_use, purged_but_stored()], limit)
+
+
+def _note_doubts(doubted: list[Row]) -> None:
+    alike = defaultdict(list)
+    for row in doubted:
+        alike[row["analysis"], row["check"]].append(row)
+    for (name, _), (first, *rest) in alike.items():
+        where = f"{name}, at {first['locus']}" if first["locus"] else name
+        more = f" {command('check', doubts=True)} lists {len(rest):,} more like it." * bool(rest)
+        note("doubtful_result", f"{where}: {first['problem']}.{more}", name)
+
+
+def _broken(database: Database, snapshot: Snapshot, every: list[Rule], limit: int) -> list[Row]:
+    found = []
+    for done, rule in enumerate(every):
+        progress.report("Checking", done, len(every))
+        found += _breaking(database, rule, limit)
+    _locate(database, snapshot, found)
     return found
 
 

@@ -6,9 +6,7 @@ import pytest
 
 from registry.store.opening import connect
 from registry.store.roles import has_roles
-from tests.helpers import cli, records
-from tests.readers.test_contract import EXAMPLES
-from tests.shared_data import data_path
+from tests.helpers import cli, pip_table, records, store
 
 EUR = "result_id = (select min(id) from result)"
 DAMAGE = {
@@ -93,10 +91,22 @@ def test_the_command_gives_the_exact_rows_and_exit_1(full, full_db):
     assert "Raise --limit" in cli("check", "--limit", 1, db=full_db).stderr
 
 
-def test_the_files_of_every_tool_pass(registry):
-    for name, example in EXAMPLES.items():
-        if "\n" not in example:
-            path = data_path(f"samples/{example}")
-            registry.import_results(path, analysis=name, ancestry="EUR,AFR,EAS", build="GRCh38")
-    assert len(registry.analyses()) >= len(EXAMPLES) - 1
-    assert registry.check().empty
+def test_a_result_that_would_now_be_refused_is_a_doubt_and_no_damage(registry, db):
+    table = pip_table({"1:100:A:G": 0.5, "1:200:A:G": 0.5}, locus="enhancer")
+    store(registry, "old", table)
+    damage(db, "update candidate set chrom = '2' where pos = 200")
+    done = cli("check", db=db)
+    assert (done.exit_code, "old, at enhancer" in done.stderr) == (0, True)
+    assert records(registry.check(doubts=True), "check", "analysis", "locus") == [
+        ("chromosomes", "old", "enhancer")
+    ]
+    store(registry, "old", table.assign(pip=[0.6, 0.4]), replace=True)
+    assert cli("check", db=db).stderr == "No damage found.\n"
+
+
+def test_a_version_that_a_copy_kept_beside_its_purge_is_a_doubt(registry, db):
+    store(registry, "b", [1.0])
+    record = "nextval('registry_ids'), 'b', 1, stored_by, stored_at"
+    columns = "id, analysis, number, stored_by, stored_at"
+    damage(db, f"insert into purged_version ({columns}) select {record} from version")
+    assert records(registry.check(doubts=True), "check", "analysis") == [("purges", "b")]

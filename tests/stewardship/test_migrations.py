@@ -90,6 +90,8 @@ def test_what_a_released_version_stored_opens_whole(locations, stored, kind):
                 spelled(row, row) for row in rows
             )
     assert list(registry.release().content_digest) == CONTENT_DIGESTS[stored.name]
+    assert set(registry.sets("sparse").target) == {"any"}
+    assert set(registry.sets("sparse", target="signal").derived) == {True}
     store(registry, "eur", [1.0], replace=True)
     assert list(registry.pips("eur").pip) == [1.0]
     assert registry.check().empty

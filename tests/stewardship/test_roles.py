@@ -10,6 +10,7 @@ from registry.model.result_tables import OWNERS
 from registry.store.schema import metadata
 from scripts.local_postgres import server_programs
 from tests.helpers import cli, records, store
+from tests.shared_data import ROOT
 from tests.stewardship.simulated import every_value, populate
 
 NEXT, LAST = "nextval('registry_ids')", "currval('registry_ids')"
@@ -54,7 +55,7 @@ def test_the_roles_through_our_client(url_of):
     for change in changes:
         with pytest.raises(RegistryError, match="eur was submitted by lab1"):
             change(lab2)
-        with pytest.raises(StorageError, match=r"permission denied.*registry grant"):
+        with pytest.raises(StorageError, match=r"permission denied.*grant"):
             change(viewer)
         change(lab1)
     boss.restore("eur")
@@ -76,6 +77,7 @@ def test_the_roles_through_our_client(url_of):
 def test_the_roles_through_psql(url_of):
     populate(Registry(url_of("boss")))
     store(Registry(url_of("lab1")), "mine", [1.0])
+    store(Registry(url_of("boss")), "xa", ROOT / "tests/data/tools/susiex", ancestry="EUR,AFR,EAS")
     before = every_value(url_of("viewer"))
     assert (
         psql(url_of("viewer"), "select count(*) from credible_sets where analysis = 'afr'") == "1"

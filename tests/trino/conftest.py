@@ -1,7 +1,13 @@
+import os
+from importlib.util import find_spec
+
 import pytest
 
 from registry import Registry
 from tests.trino.questions import store_samples
+
+if not find_spec("trino") and not os.environ.get("CI"):
+    pytest.skip("Trino's client is not installed", allow_module_level=True)
 
 
 @pytest.fixture(scope="session")

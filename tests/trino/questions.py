@@ -7,7 +7,7 @@ import pytest
 
 from registry import Registry
 from tests.helpers import cli, pip_table, signal_table, store
-from tests.shared_data import data_path
+from tests.shared_data import ROOT
 
 STUDY = [
     "analyses",
@@ -53,7 +53,7 @@ SAMPLES = [
 def store_samples(location):
     """Configurations from FINEMAP, and rsIDs that reach coordinates through a third analysis."""
     registry = Registry(location)
-    store(registry, "finemap", data_path("samples/finemap/v131-cond-bst1/data.snp"))
+    store(registry, "finemap", ROOT / "tests/data/tools/finemap/locus.snp")
     store(registry, "by_rsid", signal_table({"rs1": 0.7, "rs2": 0.2, "rs3": 0.1}))
     store(registry, "placed", {"1:100:G:A": 0.6, "1:200:C:T": 0.3, "1:300:A:C": 0.1})
     listed = {"configuration": ["1:100:G:A", "1:100:G:A,1:200:C:T"], "probability": [0.4, 0.6]}

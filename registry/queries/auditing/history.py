@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import sqlalchemy as sa
 
+from registry.queries.auditing.integrity_rules import Rule
 from registry.store.database import Database
 from registry.store.expressions import Expression
 from registry.store.schema import (
@@ -75,6 +76,18 @@ def releases_holding(database: Database, chosen: Expression) -> dict[int, list[s
     for row in database.rows(query.order_by(release.c.id)):
         names[row["id"]].append(row["name"])
     return names
+
+
+def purged_but_stored() -> Rule:
+    """Version 0.1.0 copied the record of a purge, but left or brought back the version."""
+    record = purged_version.c
+    same = (record.analysis == analysis.c.name) & (record.number == version.c.number)
+    earlier = (version.c.id < record.id) | (version.c.stored_at < record.stored_at)
+    problem = "the history says that version {} was purged; if it is this one, purge it again"
+    source = VERSIONS.join(purged_version, same)
+    return Rule(
+        "purges", version, problem, record.digest.is_(None) & earlier, (version.c.number,), source
+    )
 
 
 def label_changes(a: Version, b: Version) -> list[str]:

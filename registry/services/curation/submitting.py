@@ -65,7 +65,7 @@ def _held(database: Database, latest: dict[str, Version]) -> dict[str, Held]:
     if not of_upload:
         return held
     columns = result.c[("id", "upload_id", "locus", "source_digest", "prior", *VALUES)]
-    query = sa.select(columns).where(among(result.c.upload_id, of_upload)).order_by(result.c.id)
+    query = sa.select(*columns).where(among(result.c.upload_id, of_upload)).order_by(result.c.id)
     for row in database.rows(query):
         of_upload[row["upload_id"]].results.append(row)
     for row in database.rows(sa.select(upload).where(among(upload.c.id, of_upload))):

@@ -46,7 +46,7 @@ class DuckDBFile(Database):
         try:
             statements = self.raw.extract_statements(sql)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-                raise RegistryError("The query must be exactly one SELECT statement.")
+                raise RegistryError("SQL is read-only here: give exactly one SELECT statement.")
             reader = self.raw.sql(statements[0]).to_arrow_reader(_ROW_GROUP)
             yield reader.schema.empty_table()
             for batch in reader:

@@ -113,7 +113,7 @@ class PostgreSQL(Database):
         except psycopg.Error as error:
             cause = (error.diag.message_primary or str(error)).rstrip(".")
             raise RegistryError(
-                f"The query failed. {cause}. It must be one SELECT statement, and change nothing."
+                f"The query failed. {cause}. SQL is read-only here, and takes one SELECT statement."
             ) from None
 
     def cancel(self) -> None:

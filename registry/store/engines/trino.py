@@ -52,7 +52,7 @@ class Trino(Database):
 
     def user_query(self, sql: str) -> Iterator[pa.Table]:
         if not _A_QUERY.match(sql):
-            raise RegistryError("The query must be exactly one SELECT statement.")
+            raise RegistryError("SQL is read-only here: give exactly one SELECT statement.")
         try:
             with self._cursor(sql) as cursor:
                 names = [column.name for column in cursor.description]
