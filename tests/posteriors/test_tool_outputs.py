@@ -185,7 +185,7 @@ def test_against_susie_at_apoe(tools):
     (row,) = tools.compare("apoe", "susie_inf")
     assert (row["size_a"], row["size_b"], row["match"]) == (7, 8, "matched")
     for name, pip in [("finemap_inf", 0.537627), ("apoe", 0.563358)]:
-        (shift,) = tools.shifts(name, "susie_inf", variant="rs429358")
+        (shift,) = tools.shifts(name, "susie_inf", variant="rs429358", pip="tool")
         assert (shift["pip_a"], shift["pip_b"]) == approx((pip, 0.509473), abs=1e-6)
         assert shift["prior_odds_ratio"] is None
 
