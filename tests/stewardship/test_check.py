@@ -94,7 +94,7 @@ def test_the_command_gives_the_exact_rows_and_exit_1(full, full_db):
 def test_a_result_that_would_now_be_refused_is_a_doubt_and_no_damage(registry, db):
     table = pip_table({"1:100:A:G": 0.5, "1:200:A:G": 0.5}, locus="enhancer")
     store(registry, "old", table)
-    damage(db, "update candidate set chrom = '2' where pos = 200")
+    damage(db, "update candidate set chrom = '2' where pos = 200; update result set chrom = null")
     done = cli("check", db=db)
     assert (done.exit_code, "old, at enhancer" in done.stderr) == (0, True)
     assert records(registry.check(doubts=True), "check", "analysis", "locus") == [

@@ -77,7 +77,7 @@ def test_the_roles_through_our_client(url_of):
 def test_the_roles_through_psql(url_of):
     populate(Registry(url_of("boss")))
     store(Registry(url_of("lab1")), "mine", [1.0])
-    store(Registry(url_of("boss")), "xa", ROOT / "tests/data/tools/susiex", ancestry="EUR,AFR,EAS")
+    store(Registry(url_of("boss")), "xa", ROOT / "tests/data/tools/susiex", ancestry="EUR,AFR")
     before = every_value(url_of("viewer"))
     assert (
         psql(url_of("viewer"), "select count(*) from credible_sets where analysis = 'afr'") == "1"

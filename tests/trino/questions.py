@@ -42,7 +42,7 @@ SAMPLES = [
     "counts finemap",
     "odds finemap --counts 2 1",
     "sensitivity finemap --prior uniform:min=1,max=2 --prior fixed:k=1",
-    "variant rs1",
+    "variant rs901",
     "compare by_rsid placed",
     "shifts by_rsid placed",
     "overlaps by_rsid",
@@ -54,13 +54,13 @@ def store_samples(location):
     """Configurations from FINEMAP, and rsIDs that reach coordinates through a third analysis."""
     registry = Registry(location)
     store(registry, "finemap", ROOT / "tests/data/tools/finemap/locus.snp")
-    store(registry, "by_rsid", signal_table({"rs1": 0.7, "rs2": 0.2, "rs3": 0.1}))
+    store(registry, "by_rsid", signal_table({"rs901": 0.7, "rs902": 0.2, "rs903": 0.1}))
     store(registry, "placed", {"1:100:G:A": 0.6, "1:200:C:T": 0.3, "1:300:A:C": 0.1})
     listed = {"configuration": ["1:100:G:A", "1:100:G:A,1:200:C:T"], "probability": [0.4, 0.6]}
     store(registry, "listed", pd.DataFrame(listed))
     for pip, release in ((0.5, "first"), (0.25, "second")):
         pips = {"1:100:A:G": pip, "1:200:C:T": 1 - pip}
-        table = pip_table(pips, rsid=["rs1", "rs9,rs2"], locus="it's 100% :x")
+        table = pip_table(pips, rsid=["rs901", "rs909,rs902"], locus="it's 100% :x")
         store(registry, "named", table, replace=True)
         registry.release(release)
     return location

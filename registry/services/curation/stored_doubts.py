@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import integers, with_columns
+from registry.ingest.flags import with_flags
 from registry.notes import note
 from registry.phrases import option
 from registry.services.curation.import_plan import VALUES, Plan, Row
@@ -38,8 +38,7 @@ def with_doubts(database: Database | None, plans: list[Plan]) -> list[Plan]:
 
 
 def _flag(results: pa.Table, flag: str, chosen: list[bool]) -> pa.Table:
-    longer = pc.coalesce(pc.binary_join_element_wise(results["flags"], flag, ","), flag)
-    return with_columns(results, flags=pc.if_else(pa.array(chosen), longer, results["flags"]))
+    return with_columns(results, flags=with_flags(results["flags"], {flag: np.array(chosen)}))
 
 
 def _stored_twice(

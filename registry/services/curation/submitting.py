@@ -16,6 +16,7 @@ from registry.model.flags import FLAG_MEANINGS
 from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, ResultTables, SourceFile
 from registry.notes import note
 from registry.phrases import command, option
+from registry.services.curation.added_windows import counting_stored_sets
 from registry.services.curation.import_plan import UNCHANGED, VALUES, Held, Plan, Row, plan_import
 from registry.services.curation.stored_doubts import with_doubts
 from registry.store.database import Database
@@ -56,6 +57,7 @@ def make_plans(
             )
         except ConflictError as conflict:
             conflicts.append(conflict)
+    plans = [counting_stored_sets(database, plan) for plan in plans]
     return with_doubts(database, plans), conflicts
 
 
