@@ -135,6 +135,8 @@ def _missing_labels(meaning: Meaning, options: ImportOptions) -> Iterator[Proble
         ancestry = ",".join(shown_by(meaning.table.source)) or "unknown"
         yield Problem(ANCESTRY_NEEDED, [{"ancestry": ancestry}])
     if meaning.has_coordinates and not (options.build or meaning.build):
-        yield Problem(
-            f"Its coordinates need their genome build, as in {option('build', 'GRCh38')}."
-        )
+        text = f"Its coordinates need their genome build in {option('build')}."
+        yield Problem(text, [{"build": "GRCh38"}, {"build": "GRCh37"}])
+    given = options.labels().build
+    if meaning.build and given not in (None, meaning.build) and not options.chain:
+        yield Problem(f"it is on {meaning.build}, not {given}.", [{"build": meaning.build}])

@@ -275,11 +275,11 @@ def _agreed(earlier: dict[str, Any], labels: dict[str, Any], batch: Batch) -> di
             agreed[name] = value
         elif value is not None and value != agreed[name]:
             if name in (*BINDING_LABELS, "ancestry", "method"):
-                raise bad_input(
-                    batch.results["file"][0].as_py(),
-                    None,
-                    f"its {name} is {value}, but that of the files before it is {agreed[name]}. "
-                    f"Import them as separate analyses, or give {option(name)}.",
+                raise RemediableError(
+                    f"{batch.results['file'][0]}: its {name} is {value}, but that of the results "
+                    f"before it is {agreed[name]}. Import them as separate analyses, or give "
+                    f"{option(name)}.",
+                    [{"model": "multi"}] if name == "model" else [],
                 )
             agreed[name] = False
     return agreed

@@ -23,14 +23,14 @@ USUAL_NAMES = {
     "analysis": "",
     "ancestry": None,
     "variant": f"(snp(id|name)?|variant(id|name|names)?|varid|marker(id|name)?|cpt?id)({_BUILD})?"
-    "|id",
+    "|(cs|credible|credibleset)(snp|variant)(id)?|id",
     "rsid": "rs(id|ids|no|number)?|(snp|variant)rsid|dbsnp(id)?",
     "chrom": f"(snp|variant)?(chr|chrom|chromosome)({_BUILD})?|seqnames",
     "pos": f"({_BUILD})?(snp|variant)?(pos|position|bp|basepair(location|position)?)(bp)?"
     f"({_BUILD})?",
     "ref": "ref(erence)?allele",
     "alt": "alt(ernate|ernative)?allele",
-    "effect_allele": "ea|a1|(tested|coded)allele",
+    "effect_allele": "ea|a1|(gwaseffect|tested|coded)allele",
     "other_allele": "nea|oa|non(effect|coded)allele|a2|a0|allele0",
     "allele1": "",
     "allele2": "",
@@ -100,6 +100,11 @@ def usual_headers(role: str, headers: Iterable[str]) -> list[str]:
     if role == "effect_allele" and "allele0" in map(squeezed, headers):
         # As BOLT-LMM and REGENIE write them. Beside `allele2`, either may carry the effect.
         return fitting or usual_headers("allele1", headers)
+    if role == "frequency":
+        # It is stored as the effect allele's, so a name that ties it to another allele is no use.
+        effect = {squeezed(header) for header in usual_headers("effect_allele", headers)}
+        wrong = ["alt"] * bool(effect) + ["a1"] * effect.isdisjoint(("a1", "allele1"))
+        return [one for one in fitting if not any(word in squeezed(one) for word in wrong)]
     return fitting
 
 

@@ -5,7 +5,22 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "na", ".", "#N/A", "<NA>", "None", "null"]
+_MISSING = [
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "NaN",
+    "nan",
+    "NAN",
+    "na",
+    ".",
+    "#N/A",
+    "#NA",
+    "<NA>",
+    "None",
+    "null",
+]
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError)
 # 1,234 and 1.234 are each a fraction in one locale and over a thousand in another.

@@ -42,7 +42,22 @@ def find_header(source: Source, fits: Callable[[frozenset[str]], bool]) -> Heade
             if chosen and header.names == chosen.names:
                 break
             chosen = header
+    if chosen and chosen.separator == " " and _has_words_for_cells(source, chosen):
+        return None
     return chosen and _with_unnamed_column(source, chosen)
+
+
+def _has_words_for_cells(source: Source, header: Header) -> bool:
+    """Whether `Lead variant<tab>PIP of each` was split at its spaces, as its rows are not."""
+
+    def fits(reading: Header) -> bool:
+        rows = _rows(source, reading, header.line + 5)
+        return bool(rows) and all(len(row) - len(reading.cells) in (0, 1) for _, row in rows)
+
+    others = _readings(header.line, source.head[header.line - 1])[:-1]
+    return any(
+        fits(other) and len(other.cells) < len(header.cells) for other in others
+    ) and not fits(header)
 
 
 def find_any_header(source: Source) -> Header | None:

@@ -1,8 +1,10 @@
 """Tables of PIPs, sets, per-signal probabilities or configurations, whatever wrote them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
+from registry.arrays import with_columns
 from registry.errors import bad_input
 from registry.model.records import Batch, concatenate
 from registry.phrases import option
@@ -64,10 +66,12 @@ def _read_file(format_name: str, source: Source, options: ReadOptions) -> Iterat
 def _read(format_name: str, run: Run, options: ReadOptions) -> Iterator[Batch]:
     if len(run) == 1:
         return _read_file(format_name, run[0], options)
-    # A table of sets has a header alone where the tool found none.
+    # The table of sets has a header alone where the tool found none.
     files = [run[0], *(file for file in run[1:] if len(file.head) != 1)]
-    batches = [batch for file in files for batch in _read_file(format_name, file, options)]
-    return iter([concatenate(batches)])
+    batch = concatenate([part for file in files for part in _read_file(format_name, file, options)])
+    if len(files) == 1:
+        batch = replace(batch, results=with_columns(batch.results, status=["no_signal"]))
+    return iter([batch])
 
 
 def _runs(format_name: str, source: Source) -> Sequence[Run]:

@@ -1,5 +1,6 @@
 """Whether the columns that were taken for locus, trait and analysis keep the results apart."""
 
+from collections.abc import Iterable
 from statistics import median
 
 from registry.phrases import option
@@ -18,9 +19,14 @@ _ANNOTATIONS = (
 )
 _LIKE_LOCUS = r"locus|loci|region|block|window|clump"
 _LIKE_TRAIT = r"pheno|trait|gene|protein|probe|disease|outcome|exposure|cpg|assay|aptamer"
-_NO_GROUP = r"near|closest|dist|size|length|pip|prob|r2|(^|_)(p|n|ld)(_|$)|pval|beta|type|severe"
+_NO_GROUP = (
+    r"near|closest|chr|allele|_(ref|alt)$|dist|size|length|"
+    r"pip|prob|r2|(^|_)(p|n|ld)(_|$)|pval|beta|type|severe"
+)
 # The PIPs of one signal's set add up to about 1. Beyond this, it is several sets with one label.
 _MAX_SET_SUM = 1.5
+_MERGED_SETS = "several sets have one label in one locus"
+_MAX_SET_SPAN = 10_000_000
 # A column that cuts out whole signals, as an annotation would not, leaves this much in each part.
 _MIN_SIGNAL_SUM = 0.8
 
@@ -85,6 +91,8 @@ def _doubtful_locus(meaning: Meaning, thorough: bool) -> None:
         return
     if locus and "locus" not in meaning.chosen and is_annotation(meaning.sample, locus):
         cause = f"{sample.shown(locus)} was taken for the locus, but looks like an annotation."
+    elif locus and "locus" not in meaning.chosen and meaning.spare("^alleles$"):
+        cause = f"{sample.shown(locus)} was taken for the locus, but in Hail's tables it is a site."
     elif thorough and _spans_chromosomes(meaning, meaning.headers_of(*RESULT_ROLES)):
         if meaning.may_be_genome_wide and not _locus_columns(meaning):
             return
@@ -142,7 +150,12 @@ def _crowded_results(meaning: Meaning, thorough: bool) -> None:
     if thorough:
         roles = dict.fromkeys(id_columns(meaning), "variant") | roles
     keys = meaning.headers_of(*RESULT_ROLES)
-    if not (roles or signals) or not (cause := _crowding(meaning, keys)):
+    has_loci = meaning.header("locus", "trait") or meaning.options.locus or meaning.options.regions
+    unplaced_sets = meaning.header("set") and not has_loci
+    if not (roles or signals or unplaced_sets) or not (cause := _crowding(meaning, keys)):
+        return
+    if not thorough and _spans_chromosomes(meaning, keys):
+        _doubtful_locus(meaning, thorough=True)
         return
     for header, role in (dict.fromkeys(signals, "signal") | roles).items():
         if role in meaning.chosen or _crowding(meaning, [*keys, header]):
@@ -158,6 +171,28 @@ def _crowded_results(meaning: Meaning, thorough: bool) -> None:
         text = f"{cause}, which {meaning.sample.shown(header)} tells apart."
         meaning.refuse(f"{text} Give {option('columns', choice)}.", choice)
         return
+    if unplaced_sets and cause == _MERGED_SETS:
+        advice = (
+            "If it holds several loci, name their column with "
+            f"{option('columns', {'locus': 'HEADER'})}, or give a BED file in {option('regions')}."
+        )
+        if _widest_set(meaning) > _MAX_SET_SPAN:
+            meaning.refuse(f"a set is over {_MAX_SET_SPAN // 10**6} Mb wide. {advice}")
+        else:
+            meaning.notes.append(f"a set's PIPs sum to over {_MAX_SET_SUM}. {advice}")
+
+
+def _widest_set(meaning: Meaning) -> float:
+    sample, pos, label = meaning.sample, meaning.header("pos"), meaning.headers["set"][0]
+    places = sample.numbers(pos) if pos else sample.positions_in(meaning.header("variant") or "")
+    sets = sample.groups([*meaning.headers_of(*RESULT_ROLES), label])
+    members = (rows for rows in sets if _is_set(sample.cells(label)[rows[0]]))
+    known = ([place for row in rows if (place := places[row])] for rows in members)
+    return max((max(own) - min(own) for own in known if own), default=0)
+
+
+def _is_set(label: str | None) -> bool:
+    return (label or "").lower() not in ("", "0", *NO_SET)
 
 
 def _crowding(meaning: Meaning, keys: list[str]) -> str | None:
@@ -170,9 +205,10 @@ def _crowding(meaning: Meaning, keys: list[str]) -> str | None:
             return "a variant has several PIPs in one locus"
     for header in meaning.headers_of("set")[:1]:
         for rows in sample.groups([*keys, header]):
-            label = (sample.cells(header)[rows[0]] or "").lower()
-            if label not in ("", "0", *NO_SET) and _sum(pips, rows) > _MAX_SET_SUM:
-                return "several sets have one label in one locus"
+            # A variant may be repeated, once for each of its rsIDs or genes.
+            once = {tuple(sample.cells(one)[row] for one in naming): row for row in rows}
+            if _is_set(sample.cells(header)[rows[0]]) and _sum(pips, once.values()) > _MAX_SET_SUM:
+                return _MERGED_SETS
     return None
 
 
@@ -188,7 +224,7 @@ def _is_measure(meaning: Meaning, header: str) -> bool:
     return meaning.sample.holds(header, r"-?\d*[.,]\d+.*")
 
 
-def _sum(pips: list[float | None], rows: list[int]) -> float:
+def _sum(pips: list[float | None], rows: Iterable[int]) -> float:
     return sum(pips[row] or 0 for row in rows)
 
 

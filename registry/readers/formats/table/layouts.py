@@ -66,6 +66,15 @@ LAYOUTS = (
         "cs_id beta_posterior sd_posterior LD_HWE LD_SV",
         first_row=r"\w+\t\d+\t\d+(\t[^\t]*){7}\t(SUSIE|FINEMAP)(\t[^\t]*){12}",
     ),
+    # The later release has a file for each trait and method, with all the variants.
+    Layout(
+        "ukbb-bbj",
+        "chromosome position allele1 allele2 variant region pip cs_id beta_posterior sd_posterior",
+        {"ref": "allele1", "alt": "allele2", "frequency": "af_allele2"},
+        Labels(build="GRCh37", model="multi"),
+        "marginal, as the release gives it",
+        level=0.95,
+    ),
     Layout(
         "coloc-abf",
         "snp labf snp_pp",

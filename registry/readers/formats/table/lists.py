@@ -12,7 +12,9 @@ from registry.readers.files.cells import without_missing
 from registry.readers.files.tabular import Column, Table
 
 _NEXT_ID = r"(rs\d|chr|[\dXY]+[:_]\d)"
-ID_LIST = rf"(?i).*([a-z].*[,;|] ?.*[a-z].*|\d.*[,;|/ ] ?{_NEXT_ID}.*)"
+# Whatever column it is in, and in a column that is known to name variants.
+EVIDENT_ID_LIST = rf"(?i)\W*(c\(\W*)?{_NEXT_ID}.*[,;|/ ]\W*{_NEXT_ID}.*"
+ID_LIST = rf"{EVIDENT_ID_LIST}|.+[,;|].+"
 NUMBER_LIST = r".*(\.\d.*[,;|/ ]|\d[;|/ ]|,.*\.).*\d.*"
 # What belongs to one member. Other cells describe the whole set.
 MEMBER_ROLES = (*IDENTITY_ROLES, *VALUE_ROLES, *STATISTICS, "weight")

@@ -73,6 +73,12 @@ def table_batch(
         if sets and sets[0].labels.locus_wide:
             kept = effects.used()
         tables |= effects.signals(kept)
+    if sets and "signals" not in tables:
+        found = tables["reported_sets"]["result"] if tables else []
+        has_set = np.isin(np.arange(result.max() + 1), found)
+        # Under a single-causal model the PIPs themselves are a signal.
+        if options.labels.model != "single":
+            results["status"] = np.where(has_set, "ok", "no_signal").tolist()
     if "signals" in tables:
         results["independent_effects"] = meaning.layout.independent_effects
     if "pip" in present:

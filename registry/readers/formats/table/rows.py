@@ -14,7 +14,7 @@ from registry.errors import bad_input
 from registry.model.identity import canonical_chromosomes, parse_ids
 from registry.model.records import Batch, Labels
 from registry.phrases import option
-from registry.readers.ancestry_names import ANCESTRIES, contradicts
+from registry.readers.ancestry_names import ANCESTRIES
 from registry.readers.columns.roles import VALUE_ROLES, plain
 from registry.readers.columns.variant_columns import identity_columns, statistic_columns
 from registry.readers.files.pieces import whole_results
@@ -23,7 +23,6 @@ from registry.readers.formats.table.lists import MEMBER_ROLES, one_row_per_membe
 from registry.readers.formats.table.meaning import RESULT_ROLES, Meaning
 from registry.readers.formats.table.records import result_keys, table_batch
 from registry.readers.formats.table.sets import WHOLE_LOCUS, SetColumn, SetLabels
-from registry.readers.remedies import RemediableError
 from registry.readers.side_files.regions import read_regions, rows_within
 
 # Among all the variants of a locus, some have a PIP far below this.
@@ -166,20 +165,9 @@ class _Reader:
             labels = replace(labels, method=analysis)
         if not ancestry and {str(own).upper() for _, own in self._seen} <= ANCESTRIES:
             labels = replace(labels, ancestry=analysis)
-        if labels.ancestry:
-            self._check_ancestry_label(labels.ancestry.upper())
         several = len({own for own, _ in self._seen}) > 1
         words = (ancestry.replace(",", "+") if ancestry and several else None, analysis)
         return ".".join(filter(None, words)) or None, labels
-
-    def _check_ancestry_label(self, written: str) -> None:
-        given = self._meaning.options.labels.ancestry
-        if written in ANCESTRIES and contradicts((written,), given):
-            raise RemediableError(
-                f"{self._source}: some of its rows are of {written}, not {given}. The table gives "
-                f"each ancestry, so leave out {option('ancestry')}.",
-                [{"ancestry": None}],
-            )
 
     def _columns(self) -> dict[str, Column]:
         meaning, headers = self._meaning, self._headers

@@ -13,12 +13,15 @@ _TOOLS = "finemap|susie|paintor|caviar|dap|abf|polyfun|carma|sparsepro"
 _LIKE_PIP = rf"pip|(^|_)pp[aic]?(_|$)|post|prob|inclusion|causal|alpha|{_TOOLS}"
 _NO_PIP = (
     rf"{LEAD}|cum|sum|total|max|min|prior|h[0-4]|coloc|pval|(^|_)p(_|$)|coverage|purity|beta|"
-    r"effect|mean|(^|_)(sd|se|r2|ld|n|id|cs|set)$|bf$|freq|maf|rank|[5-9]\d|group"
+    r"effect|mean|(^|_)(sd|se|r2|ld|n|id|cs|set)$|bf$|freq|maf|rank|[5-9]\d|"
+    r"group|cluster|locus|region|gene|^(s|c|set_)pip"
 )
 _WITHIN_SIGNAL = r"cond|alpha|specific|signal|(^|_)cs_"
 _OTHER_FRACTIONS = r"(^|_)(p|e?af|r2|ld|info|se|sd|b|or|z|fdr|q)(_|$)|frq"
 _LIKE_SET = r"(^|_)(cs|set|credset|credible|cluster|component)(_|\d|$)|signal"
-_NO_SET = r"size|length|prob|pip|purity|bf|r2|coverage|(^|_)n(um)?_|lead|snps|variants|pos|type"
+_NO_SET = (
+    r"size|length|prob|pip|purity|(^|[_l0])bf|r2|coverage|(^|_)n(um)?_|lead|snps|variants|pos|type"
+)
 _LABEL = r"(?i)-?\d+(\.0)?|true|false|yes|no|[\w:.-]*[a-z_:.-]\d+([,;] ?\w+)*"
 
 
@@ -62,13 +65,18 @@ def set_columns(meaning: Meaning) -> list[str]:
         header
         for header in meaning.spare(_LIKE_SET, _NO_SET)
         if meaning.sample.share(header, _LABEL) == 1
+        and not meaning.sample.holds(header, VARIANT_ID)
     ]
 
 
 def _set_beside(meaning: Meaning, pip: str) -> str:
     """`susie_cs` for `susie_pip`."""
     own = set(plain(pip).split("_")) - {"pip", "pp", "prob", "marginal", "overall"}
-    fitting = [name for name in set_columns(meaning) if own <= set(plain(name).split("_"))]
+    empty = [name for name in meaning.spare(_LIKE_SET, _NO_SET) if not meaning.sample.count(name)]
+    fitting = [name for name in set_columns(meaning) + empty if own <= set(plain(name).split("_"))]
+    fitting.sort(key=len)
+    if len(fitting) > 1 and len(plain(fitting[0]).split("_")) < len(plain(fitting[1]).split("_")):
+        del fitting[1:]
     return fitting[0] if own and len(fitting) == 1 and "set" not in meaning.chosen else ""
 
 

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from registry.errors import suggestion
 from registry.phrases import option
-from registry.readers.ancestry_names import ancestries_in, contradicts
+from registry.readers.ancestry_names import ANCESTRIES, ancestries_in, contradicts
 from registry.readers.columns.roles import (
     STATISTICS,
     USUAL_NAMES,
@@ -20,7 +20,7 @@ from registry.readers.formats.table import suggestions
 from registry.readers.formats.table.finding import ALPHA_COLUMN
 from registry.readers.formats.table.grouping import check_grouping, fit_for_locus
 from registry.readers.formats.table.layouts import Layout
-from registry.readers.formats.table.lists import ID_LIST, NUMBER_LIST
+from registry.readers.formats.table.lists import EVIDENT_ID_LIST, ID_LIST, NUMBER_LIST
 from registry.readers.formats.table.meaning import LEAD, RESULT_ROLES, Meaning, Problem, named
 from registry.readers.formats.table.sample import Sample
 from registry.readers.formats.table.sets import NO_SET
@@ -28,6 +28,7 @@ from registry.readers.formats.table.sets import NO_SET
 # A header that plays one of these roles is still free for any other.
 _SHARING_ROLES = ("set", "signal", "locus", "allele1", "allele2")
 _LISTING_HEADERS = "members|snps|variants|rsids|(^|_)(cs|set)(_|$)"
+_MIN_SHARE_OF_LISTS = 0.25
 
 
 def understand(
@@ -103,6 +104,12 @@ def _take_usual(meaning: Meaning) -> dict[str, list[str]]:
             for header in usual_headers(role, meaning.table.headers)
             if header not in taken or role in ("allele1", "allele2")
         ]
+        if role in RESULT_ROLES and len(meaning.sample):
+            fitting = [
+                one
+                for one in fitting
+                if meaning.sample.count(one) or meaning.sample.all_values(one)
+            ]
         if role == "pip" and fitting and "pip" not in map(plain, fitting):
             more = suggestions.pip_columns(meaning, "pip|marginal|inclusion")
             fitting += [header for header in more if header not in fitting]
@@ -155,7 +162,7 @@ def _settle(meaning: Meaning, role: str, headers: list[str]) -> None:
 def _check_naming(meaning: Meaning, thorough: bool) -> None:
     sample, roles = meaning.sample, meaning.headers.keys()
     listing = meaning.header("set")
-    if listing and "set" not in meaning.chosen and sample.share(listing, ID_LIST):
+    if listing and "set" not in meaning.chosen and sample.share(listing, EVIDENT_ID_LIST):
         choice = {"variant": listing, "set": ""}
         text = f"{sample.shown(listing)} lists variants, where the label of a set was expected."
         meaning.refuse(f"{text} Give {option('columns', choice)}.", choice)
@@ -168,7 +175,9 @@ def _check_naming(meaning: Meaning, thorough: bool) -> None:
         )
     elif "variant" not in meaning.chosen and (
         lists := [
-            one for one in meaning.spare("members|snps|variants") if sample.share(one, ID_LIST)
+            one
+            for one in meaning.spare("members|snps|variants")
+            if sample.share(one, EVIDENT_ID_LIST)
         ]
     ):
         choice = {"variant": lists[0]}
@@ -212,11 +221,13 @@ def _find_lists(meaning: Meaning) -> None:
     elif variant and "configuration" not in meaning.headers and sample.share(variant, ID_LIST):
         value, sets = meaning.header(*VALUE_ROLES), meaning.headers_of("set", "signal")
         keys = [*meaning.headers_of(*RESULT_ROLES), *sets]
+        by_row = (
+            len(sample.groups(keys)) == len(sample) if sets else named(variant, _LISTING_HEADERS)
+        )
         meaning.has_lists = bool(
             not value
             or sample.share(value, NUMBER_LIST)
-            or named(variant, _LISTING_HEADERS)
-            or (sets and len(sample.groups(keys)) == len(sample))
+            or (by_row and sample.share(variant, ID_LIST) >= _MIN_SHARE_OF_LISTS)
         )
 
 
@@ -325,8 +336,14 @@ def _find_levels(meaning: Meaning) -> None:
 
 
 def _check_ancestries(meaning: Meaning) -> None:
-    """Analyses side by side take the ancestries in order, so the headers must not say otherwise."""
+    """Neither the rows, nor the headers of analyses side by side, may contradict the label."""
     label, values = meaning.options.labels.ancestry, meaning.headers_of(meaning.value or "")
+    if label and meaning.gives_ancestry and (header := meaning.header("ancestry", "analysis")):
+        written = {cell.upper() for cell in meaning.sample.all_values(header)} & ANCESTRIES
+        if others := sorted(one for one in written if contradicts((one,), label)):
+            text = f"it has rows of {', '.join(others)}, not only of {label}."
+            advice = f"{header} gives each row's ancestry, so leave out {option('ancestry')}."
+            meaning.problems.append(Problem(f"{text} {advice}", [{"ancestry": None}]))
     given = (label or "").split(",")
     shown = [ancestries_in(header) for header in values]
     if meaning.width > 1 and label and all(len(own) == 1 for own in shown):
@@ -351,7 +368,7 @@ def _mention_unread(meaning: Meaning, thorough: bool) -> None:
             choice = option("columns", {"set": likely[0]})
             meaning.notes.append(f"{sample.shown(*likely[:3])} may hold sets; {choice} reads them.")
     alphas = meaning.spare(f"^{ALPHA_COLUMN.pattern}$")
-    if alphas and meaning.layout.name == "table" and "probability" not in meaning.chosen:
+    if alphas and "probability" not in meaning.chosen:
         choice = option("columns", {"probability": ",".join(alphas)})
         meaning.notes.append(f"its per-signal probabilities are not read; {choice} reads them.")
     pip = meaning.header("pip") or ""
