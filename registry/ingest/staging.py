@@ -63,6 +63,7 @@ class Staged:
     spool: Spool
     labels: dict[str, Any] = field(default_factory=dict)
     parent_id: int | None = None
+    other_parents: tuple[int, ...] = ()  # beyond parent_id, for a combined analysis
     formats: dict[str, None] = field(default_factory=dict)
     files: dict[SourceFile, None] = field(default_factory=dict)
     notes: dict[str, None] = field(default_factory=dict)

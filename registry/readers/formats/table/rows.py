@@ -115,7 +115,7 @@ class _Reader:
             f"column with {option('columns', {'locus': 'HEADER'})}, or give a BED file in "
             f"{option('regions')}."
         )
-        loci = joined("chr", rows["chromosome"], separator="").fill_null("unplaced")
+        loci = joined("chr", _places(rows, "chrom")["chrom"], separator="").fill_null("unplaced")
         return with_columns(rows, locus=loci)
 
     def _batch(self, rows: pa.Table, part: _Part) -> Batch:
@@ -210,8 +210,7 @@ class _Reader:
             if meaning.set_is_locus:
                 rows = with_columns(rows, set0=pa.repeat(WHOLE_LOCUS, len(rows)))
             if meaning.may_be_genome_wide:
-                rows = with_columns(rows, chromosome=_places(rows, "chrom")["chrom"])
-                self._chromosomes.update(pc.unique(rows["chromosome"]).drop_null().to_pylist())
+                self._chromosomes |= _chromosomes(rows)
             self._look_at(rows)
             yield rows
         header = self._headers.get(self._value or "")
@@ -295,6 +294,15 @@ def _places(rows: pa.Table, *needed: str) -> pa.Table:
     if set(needed) <= set(rows.column_names):
         return with_columns(rows, chrom=canonical_chromosomes(rows["chrom"].combine_chunks()))
     return parse_ids(column(rows, "variant", pa.string()).combine_chunks())
+
+
+def _chromosomes(rows: pa.Table) -> set[str]:
+    if "chrom" not in rows.column_names:
+        # Where the least and the greatest ID start alike, so do all, and none need be parsed.
+        ends = pc.min_max(column(rows, "variant", pa.string())).as_py().values()
+        starts = {re.split(r"(?<=^rs)|[:_-]", end or "")[0] for end in ends}
+        rows = rows[:1] if len(starts) == 1 else rows
+    return set(pc.unique(_places(rows, "chrom")["chrom"]).drop_null().to_pylist())
 
 
 def _parts(rows: pa.Table) -> Iterator[tuple[_Part, pa.Table]]:
