@@ -8,6 +8,8 @@ import pyarrow.compute as pc
 
 from registry.reports.tables.display import Display
 
+_RUN_LENGTH = 6  # at which runs take less room than single codes
+
 
 class Packer:
     """Each table's rows are sorted by locus, and `starts` says where each locus's begin."""
@@ -28,13 +30,21 @@ class Packer:
         return heading | self._table(shown.locus_ids, columns)
 
     def finish(self) -> list[str]:
-        """Give every text column its `codes`, and return the texts that they stand for."""
+        """Give every text column its `codes`, and return the texts that they stand for.
+
+        In a column with `ends`, each code holds for a run of rows, up to the row that `ends` gives.
+        """
         texts = pa.concat_arrays([values for _, values in self._pending])
         # The commonest get the shortest codes.
         pool = pc.value_counts(texts).sort("descending", by="counts").field("values")
-        codes, start = pc.index_in(texts, pool).to_numpy(), 0
+        codes, start = pc.index_in(texts, pool), 0
         for column, values in self._pending:
-            column["codes"] = codes[start : (start := start + len(values))].tolist()
+            own = codes[start : (start := start + len(values))]
+            runs = pc.run_end_encode(own)
+            if len(runs.values) * _RUN_LENGTH < len(own):
+                column |= {"codes": runs.values.to_pylist(), "ends": runs.run_ends.to_pylist()}
+            else:
+                column["codes"] = own.to_numpy().tolist()
         return list(pool.to_pylist())
 
     def _table(self, locus_ids: pa.Array, columns: list[dict[str, Any]]) -> dict[str, Any]:

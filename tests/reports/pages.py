@@ -15,7 +15,7 @@ class Page:
     def __init__(self, browser, path, width):
         self.complaints, self.requests, self.address = [], [], path.as_uri()
         self.tab = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
-        self.tab.set_default_timeout(90_000)
+        self.tab.set_default_timeout(60_000)
         for event in ("console", "pageerror", "dialog"):
             self.tab.on(event, lambda problem: self.complaints.append(str(problem)))
         self.tab.on("request", lambda request: self.requests.append(request.url))

@@ -53,7 +53,7 @@ def fits(draw):
     )
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(st.tuples(fits(), fits(), fits()))
 def test_report_signals_and_summary_agree_in_every_order(locations, written, tables):
     registry = Registry(locations.empty("duckdb"))

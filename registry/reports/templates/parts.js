@@ -19,11 +19,22 @@ function button(text, className, action) {
 
 const counted = (count) => count.toLocaleString("en");
 
+function codesOf(column) {
+  if (column.ends) {
+    const codes = new Array(column.ends.at(-1));
+    column.ends.forEach((end, run) => codes.fill(column.codes[run], column.ends[run - 1] ?? 0, end));
+    Object.assign(column, { codes, ends: null });
+  }
+  return column.codes;
+}
+
 // A packed table's rows at one locus, each as an array of cells.
 function rowsAt(table, locus) {
   const [start, end] = table.starts.slice(locus, locus + 2);
-  const columns = table.columns.map(({ codes, values }) =>
-    codes ? codes.slice(start, end).map((code) => report.texts[code]) : values.slice(start, end),
+  const columns = table.columns.map(
+    (column) =>
+      column.values?.slice(start, end) ??
+      codesOf(column).slice(start, end).map((code) => report.texts[code]),
   );
   return Array.from({ length: end - start }, (_, row) => columns.map((values) => values[row]));
 }
