@@ -19,6 +19,7 @@ from registry.services.answers import Selection
 from registry.services.report_data.gathering import report_data
 from tests.helpers import pip_table, records, signal_table, store
 from tests.reports.pages import markdown_rows, on_duckdb, sheets, shown, value
+from tests.shared_data import data_path
 
 WORDS = {"not_found": "no set", "not_analysed": "not analysed"}
 VARIANTS = [f"1:{pos}:A:G" for pos in range(100, 700, 100)]
@@ -235,3 +236,25 @@ def test_joins_equal_plain_loops(left, right):
 )
 def test_long_names_keep_what_tells_them_apart(names, labels):
     assert list(short_names(names).values()) == labels
+
+
+def test_a_locus_wide_set_is_compared_once_with_the_union(local, written):
+    for name, file in (("su", "susier/gen-3anc/EUR.rds"), ("ms", "mscaviar/gen-3anc")):
+        store(local, name, data_path(f"samples/{file}"), locus="g")
+    text = written(local, "su", "ms")
+    assert "sizes 2 in su (2 sets together) and 2 in ms, with 2 variants in both" in text
+    assert "smaller in" not in text
+    cells = [row["ms"] for row in markdown_rows(text, "Signals")]
+    assert cells == ["locus-wide set", "locus-wide set", "2"]
+
+
+def test_a_set_on_shared_candidates_is_given_once_for_each_size(local, written):
+    v1, v2, v3 = VARIANTS[:3]
+    store(local, "a", signal_table({v1: 0.6, v2: 0.3, v3: 0.1}))
+    for name in "bc":
+        store(local, name, signal_table({v1: 0.5, v2: 0.5}))
+    store(local, "d", signal_table({v1: 0.5, v2: 0.3, v3: 0.2}))
+    text = written(local, *"abcd", shared_candidates=True)
+    assert markdown_rows(text, "Signals")[0]["a"] == "2 (1.000) with b, c; 3 (1.000) with d"
+    curves = local.plot("a", "b", shared_candidates=True)["locus.coverage"].datasets["coverage"]
+    assert [row["coverage"] for row in curves] == pytest.approx([2 / 3, 1, 0.5, 1])
