@@ -20,7 +20,7 @@ from registry.ingest.effects import for_alt, has_effect
 from registry.ingest.identity_checks import check_effect_alleles
 from registry.ingest.refusals import Origin
 from registry.ingest.variant_rows import IDENTITY, described
-from registry.model.identity import parse_ids, snv_codes
+from registry.model.identity import canonical_alleles, parse_ids, snv_codes
 from registry.readers.side_files.sumstats import Sumstats
 
 _SITE, _PAIR, _SWAPPED = ["chrom", "pos"], ["ref", "alt"], ["alt", "ref"]
@@ -38,7 +38,12 @@ def with_sumstats(
     wanted = with_columns(variants.select(IDENTITY), id=ids)
     given = sumstats.near(wanted)
     listed = described(given, parse_ids(given["id"].combine_chunks(), human), human)
-    row = _matches(wanted, with_columns(listed, id=given["id"]))
+    # Alleles without a position name no variant, but still tell those of one rsID apart.
+    pair = {
+        name: first_known(listed[name], canonical_alleles(column(given, name, pa.string())))
+        for name in _PAIR
+    }
+    row = _matches(wanted, with_columns(listed, **pair, id=given["id"]))
     found = booleans(row.is_valid())
     sumstats.count(int(found.sum()))
     listed = listed.take(row)
@@ -93,7 +98,7 @@ def _matches(variants: pa.Table, listed: pa.Table) -> pa.Array:
         _unique_rows(bare, [(["rs"], listed), (["id"], listed)], len(variants)),
         _unique_rows(bare.filter(bare["rs"].is_null()), [(_SITE, listed)], len(variants)),
         _unique_rows(
-            variants, [(["rs"], without_alleles), (["id"], without_alleles)], len(variants)
+            variants, [(keys, without_alleles) for keys in (["rs"], ["id"], _SITE)], len(variants)
         ),
     )
 

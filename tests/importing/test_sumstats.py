@@ -65,6 +65,12 @@ def test_an_ordinary_table_with_odds_ratios(attach):
     assert records(found, "rsid", "beta", "se", "neg_log10_p") == [("rs5", -math.log(2), 0.1, 8)]
 
 
+def test_a_table_without_positions_is_matched_by_rsid_and_alleles(attach):
+    fit = pip_table({"1:100:A:G": 0.5, "1:200:C:T": 0.5}, rsid=["rs1", "rs2"])
+    found = attach(fit, "SNP A1 A2 Z\nrs1 A T 9\nrs1 A G 4\nrs2 C G 9\n")
+    assert records(found, "effect_allele", "z") == [("G", -4), (None, None)]
+
+
 def test_statistics_that_cannot_be_the_fits_are_refused(attach):
     with pytest.raises(RegistryError, match=r"gwas\.tsv"):
         attach({"1:777:A:G": 1.0})
