@@ -12,6 +12,7 @@ _ROWS_PER_STEP = 1_000_000
 
 def upgrade() -> None:
     _releases_and_purges()
+    _further_parents()
     _new_columns()
     _ancestry_tables()
     _rebuild_candidates()
@@ -36,9 +37,23 @@ def _on_postgresql() -> bool:
     return op.get_bind().dialect.name == "postgresql"
 
 
+def _further_parents() -> None:
+    op.create_table(
+        "version_parent",
+        sa.Column("version_id", sa.BigInteger, nullable=False),
+        sa.Column("parent_id", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("version_id", "parent_id"),
+    )
+    if _on_postgresql():
+        for name in ("version_id", "parent_id"):
+            op.create_foreign_key(None, "version_parent", "version", [name], ["id"])
+
+
 def _new_columns() -> None:
     op.add_column("result", sa.Column("pip_kept_sum", sa.Double))
     op.add_column("signal", sa.Column("active_probability", sa.Double))
+    op.add_column("signal", sa.Column("rests_on", sa.String))
+    op.add_column("signal", sa.Column("p_same", sa.Double))
     for table, name in (
         ("result", "pip_counts_discarded"),
         ("signal", "derived"),

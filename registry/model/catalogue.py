@@ -104,6 +104,8 @@ SIGNAL_VALUES = (
         "The probability that the effect exists, if the tool models that. The signal's "
         "probabilities have been multiplied by it.",
     ),
+    Column("rests_on", TEXT, "Of a combined signal: the analyses whose signals it multiplies."),
+    Column("p_same", REAL, "The probability that those signals have the same causal variant."),
 )
 ANCESTRY_VALUES = (
     EFFECT_ALLELE,
@@ -282,7 +284,7 @@ TABLES: dict[str, tuple[Column, ...]] = {
 _OTHER_MEANINGS = {
     "analysis": "The analysis's name in the registry.",
     "version": "The analysis's version.",
-    "parent": "The version that it was re-weighted from.",
+    "parent": "The versions that it was derived from, comma-separated.",
     "action": "What made this version.",
     "reason": "The reason that was given for it.",
     "stored_by": "Who stored it.",

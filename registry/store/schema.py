@@ -110,6 +110,15 @@ version_upload = sa.Table(
     _index("version_upload_upload", "upload_id"),
 )
 
+# A derived version's further parents, beyond its `parent_id`.
+version_parent = sa.Table(
+    "version_parent",
+    metadata,
+    *_refers("version_id", "version"),
+    *_refers("parent_id", "version"),
+    sa.PrimaryKeyConstraint("version_id", "parent_id"),
+)
+
 source_file = sa.Table(
     "source_file",
     metadata,

@@ -74,17 +74,31 @@ def _variant() -> list[Expression]:
     return [variant_name().label("variant"), rsid().label("rsid")]
 
 
-def analyses_view() -> sa.Select[Any]:
-    parent, parent_analysis = version.alias("parent"), analysis.alias("parent_analysis")
-    source = VERSIONS.outerjoin(
-        parent.join(parent_analysis, parent_analysis.c.id == parent.c.analysis_id),
-        parent.c.id == version.c.parent_id,
+def _parents() -> sa.Subquery:
+    """For each derived version, all that it comes from: eur@1,afr@2."""
+    child, further = version.alias("child"), schema.version_parent
+    links = sa.union_all(
+        sa.select(child.c.id.label("version_id"), child.c.parent_id, sa.literal(0).label("place")),
+        sa.select(further.c.version_id, further.c.parent_id, further.c.parent_id),
+    ).subquery("links")
+    parent, named = version.alias("parent"), analysis.alias("parent_analysis")
+    name = named.c.name + "@" + sa.cast(parent.c.number, sa.String)
+    return (
+        sa.select(links.c.version_id, OrderedList(name, links.c.place).label("parent"))
+        .join_from(links, parent, parent.c.id == links.c.parent_id)
+        .join(named, named.c.id == parent.c.analysis_id)
+        .group_by(links.c.version_id)
+        .subquery("parents")
     )
+
+
+def analyses_view() -> sa.Select[Any]:
+    parents = _parents()
     return sa.select(
         *(version.c[name] for name in LABEL_COLUMNS),
-        (parent_analysis.c.name + "@" + sa.cast(parent.c.number, sa.String)).label("parent"),
+        parents.c.parent,
         *_columns(version, "action reason stored_by stored_at"),
-    ).select_from(source)
+    ).select_from(VERSIONS.outerjoin(parents, parents.c.version_id == version.c.id))
 
 
 def _source_files() -> sa.Select[Any]:
@@ -155,6 +169,7 @@ def _signals() -> sa.Select[Any]:
         signal.c.number.label("signal"),
         *_columns(signal, "target causal_count count_probability is_default discarded"),
         *_columns(signal, "purity log10_bf mass null_mass active_probability derived"),
+        *_columns(signal, "rests_on p_same"),
     ).select_from(RESULTS.join(signal, _SHOWN_SIGNAL))
 
 

@@ -252,9 +252,9 @@ def test_a_window_that_is_added_later_is_the_repeat(registry):
     with pytest.warns(RegistryWarning, match="repeated_in_window at w2"):
         store(registry, "a", second, append=True)
     assert list(registry.sql("select locus from credible_sets").locus) == ["w1"]
-    assert registry.check().empty
+    assert registry.check(doubts=True).empty
     store(registry, "a", signal_table({"2:1000:A:G": 1.0}, locus="w1", trait="t"), update=True)
-    assert "left out as a repeat" in registry.check().problem.item()
+    assert "left out as a repeat" in registry.check(doubts=True).problem.item()
 
 
 @pytest.mark.parametrize("difference", [{"trait": "other"}, {"z": 5.0}])

@@ -72,7 +72,7 @@ def test_a_table_without_positions_is_matched_by_rsid_and_alleles(attach):
 
 
 def test_statistics_that_cannot_be_the_fits_are_refused(attach):
-    with pytest.raises(RegistryError, match=r"gwas\.tsv"):
+    with pytest.raises(RegistryError, match="none of the variants"):
         attach({"1:777:A:G": 1.0})
     with pytest.raises(InputError, match="one trait"):
         attach(pip_table({"rs2": 1.0, "rs3": 1.0}, trait=["x", "y"]))
