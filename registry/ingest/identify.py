@@ -188,8 +188,8 @@ def _row_numbers(variants: pa.Table, origin: Origin) -> Booleans:
         return np.zeros(count, np.bool_)
     numbers = is_text & booleans(pc.match_substring_regex(variants["label"], ROW_NUMBER))
     stated = booleans(column(origin.results, "row_numbers", pa.bool_()))
-    shown = group_sums(owner, ~numbers, count) == 0
-    return np.logical_and(stated | shown, group_sums(owner, is_text, count) > 0)
+    shown = ~np.isin(np.arange(count), owner[~numbers])
+    return (stated | shown) & np.isin(np.arange(count), owner[is_text])
 
 
 def _scopes(origin: Origin, row_numbers: Booleans) -> pa.Array:

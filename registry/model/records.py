@@ -151,7 +151,7 @@ class Batch:
     labels: Labels = field(default_factory=Labels)
     # Where files hold several analyses: which one. It is stored as NAME.part.
     part: str | None = None
-    # Where the parts are ancestries known only by position: which of `--ancestry`, from 0.
+    # Where the parts are ancestries known only by position: which of those given, from 0.
     ancestry_index: int | None = None
     notes: tuple[str, ...] = ()  # doubts to tell the user
 
