@@ -57,7 +57,8 @@ def record_purge(
 
 def delete_versions(database: Database, snapshot: Snapshot, version_ids: Collection[int]) -> None:
     """With the results that no other version holds. Their analyses' names stay taken."""
-    _delete(database, version_upload, among(version_upload.c.version_id, version_ids))
+    for link in (version_upload, schema.version_parent):
+        _delete(database, link, among(link.c.version_id, version_ids))
     _delete(database, version, among(version.c.id, version_ids))
     kept = snapshot.versions.keys() - set(version_ids)
     uploads = snapshot.uploads_of(version_ids) - snapshot.uploads_of(kept)

@@ -77,8 +77,10 @@ def _triggers() -> Iterator[tuple[str, str, str]]:
         unused = f"NOT EXISTS (SELECT FROM {link} WHERE {name}_id = NEW.id)"
         yield name, at_commit, _refuse(unused, f"An {name} is stored together with its version.")
     yield "version", each_row, _NEXT_VERSION
+    for name in ("version_upload", "version_parent"):
+        yield name, each_row, _NEW_VERSION
+        yield name, deleted, _NOT_RELEASED
     yield "version_upload", each_row, _OWN_UPLOAD
-    yield "version_upload", deleted, _NOT_RELEASED
     yield "release_version", each_row, _OPEN_RELEASE
     for name in _OF_UPLOADS:
         uploads = f"SELECT FROM ({_uploads_of(name)}) AS touched (id)"
@@ -119,9 +121,10 @@ _NEXT_VERSION = _refuse(
     "AND (id >= NEW.id OR number >= NEW.number))",
     "A new version must come after the stored ones.",
 )
-_OWN_UPLOAD = _refuse(
+_NEW_VERSION = _refuse(
     f"NOT {_is_new('version', 'NEW.version_id')}", "A version never changes once stored."
-) + _refuse(
+)
+_OWN_UPLOAD = _refuse(
     f"NOT {_is_new('upload', 'NEW.upload_id')} AND NOT EXISTS (SELECT FROM version own "
     "JOIN version earlier USING (analysis_id) JOIN version_upload ON version_id = earlier.id "
     "WHERE own.id = NEW.version_id AND upload_id = NEW.upload_id)",

@@ -42,14 +42,16 @@ class Snapshot:
 
     @cached_property
     def versions(self) -> dict[int, Row]:
-        """By id, oldest first: rows of `version`, with their `analysis` and `uploads`."""
+        """By id, oldest first: rows of `version`, with their `analysis`, `uploads`, `parents`."""
         names = {row["id"]: row["name"] for row in self.heads["analysis"].to_pylist()}
         uploads = self._linked("version_upload", "version_id", "upload_id")
+        others = self._linked("version_parent", "version_id", "parent_id")
         return {
             row["id"]: {
                 **row,
                 "analysis": names.get(row["analysis_id"]),
                 "uploads": uploads[row["id"]],
+                "parents": list(filter(None, [row["parent_id"], *others[row["id"]]])),
             }
             for row in self.heads["version"].to_pylist()
         }
@@ -105,8 +107,8 @@ class Snapshot:
         kept = set(version_ids)
         asked_for = self._analyses_of(kept)
         for one in reversed(self.versions.values()):
-            if one["id"] in kept and one["parent_id"]:
-                kept.add(one["parent_id"])
+            if one["id"] in kept:
+                kept.update(one["parents"])
         # A parent that has been withdrawn must not come back as the current version.
         parents = self._analyses_of(kept) - asked_for
         kept |= {

@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from registry.store.database import Database
-from registry.store.expressions import WITHDRAW, Expression
-from registry.store.schema import analysis, ids, version, version_upload
+from registry.store.expressions import WITHDRAW, Expression, among
+from registry.store.schema import analysis, ids, version, version_parent, version_upload
 from registry.store.views import LABEL_COLUMNS, VERSIONS
 
 
@@ -22,9 +22,13 @@ class Version:
     number: int
     action: str
     labels: dict[str, Any]  # by LABEL_COLUMNS
-    parent_id: int | None
+    parents: tuple[int, ...]  # the versions that it was derived from
     uploads: tuple[int, ...]
     name: str  # as the user asked for it: `eur`, or `eur@2`
+
+    @property
+    def parent_id(self) -> int | None:
+        return self.parents[0] if self.parents else None
 
     @property
     def withdrawn(self) -> bool:
@@ -38,7 +42,7 @@ class NewVersion:
     action: str
     labels: dict[str, Any]
     uploads: Sequence[int]
-    parent_id: int | None = None
+    parents: Sequence[int] = ()
     reason: str | None = None
 
     @property
@@ -57,6 +61,11 @@ def read_versions(database: Database, *conditions: Expression) -> list[Version]:
     grouped = defaultdict(list)
     for row in rows:
         grouped[row["analysis_id"], row["number"]].append(row)
+    others = defaultdict(list)
+    if derived := {row["id"] for row in rows if row["parent_id"]}:
+        links = sa.select(version_parent).where(among(version_parent.c.version_id, derived))
+        for link in database.rows(links.order_by(version_parent.c.parent_id)):
+            others[link["version_id"]].append(link["parent_id"])
     return [
         Version(
             first["id"],
@@ -65,7 +74,7 @@ def read_versions(database: Database, *conditions: Expression) -> list[Version]:
             first["number"],
             first["action"],
             {label: first[label] for label in LABEL_COLUMNS},
-            first["parent_id"],
+            (first["parent_id"], *others[first["id"]]) if first["parent_id"] else (),
             tuple(sorted(row["upload_id"] for row in (first, *rest) if row["upload_id"])),
             first["name"],
         )
@@ -97,7 +106,7 @@ def stamp(database: Database) -> dict[str, Any]:
 def add_versions(database: Database, wanted: Sequence[NewVersion]) -> None:
     """The caller holds `lock_latest` for their analyses."""
     free, who = iter(new_ids(database, 2 * len(wanted))), stamp(database)
-    analyses, versions, links = [], [], []
+    analyses, versions, links, parents = [], [], [], []
     for new in wanted:
         analysis_id = new.previous.analysis_id if new.previous else next(free)
         if not new.previous:
@@ -110,12 +119,14 @@ def add_versions(database: Database, wanted: Sequence[NewVersion]) -> None:
                 "number": new.number,
                 "action": new.action,
                 "reason": new.reason,
-                "parent_id": new.parent_id,
+                "parent_id": new.parents[0] if new.parents else None,
                 **new.labels,
                 **who,
             }
         )
         links += [{"version_id": version_id, "upload_id": upload} for upload in new.uploads]
+        parents += [{"version_id": version_id, "parent_id": other} for other in new.parents[1:]]
     database.insert_rows(analysis, analyses)
     database.insert_rows(version, versions)
     database.insert_rows(version_upload, links)
+    database.insert_rows(version_parent, parents)

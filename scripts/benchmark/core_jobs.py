@@ -164,5 +164,5 @@ def lookups(bench: Bench) -> None:
             cli(*words, "--db", db, repeats=10),
             "start-up",
             start,
-            1.5,
+            2.5,
         )

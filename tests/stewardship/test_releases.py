@@ -29,7 +29,7 @@ COMPUTED = {
     "prior_inclusion configuration_mass exhaustive flags has_weak_ids has_both_orders "
     "candidate_digest source_digest",
     "candidate": "result_id ordinal variant_key orientation kind pip_kept prior_inclusion",
-    "signal": "id result_id target is_default mass listed proper_bf derived",
+    "signal": "id result_id target is_default mass listed proper_bf derived rests_on p_same",
 }
 
 

@@ -48,7 +48,7 @@ def restore(location: Location | None, analysis: str, *, reason: str | None = No
             (wanted,) = Scope(database).named(analysis)
         why = ": ".join(filter(None, [f"back to version {wanted.number}", reason]))
         new = NewVersion(
-            name, latest, "restore", wanted.labels, wanted.uploads, wanted.parent_id, why
+            name, latest, "restore", wanted.labels, wanted.uploads, wanted.parents, why
         )
         return _add(database, [new])
 
@@ -104,7 +104,7 @@ def relabel(
                 "relabel",
                 one.labels | labels,
                 one.uploads,
-                one.parent_id,
+                one.parents,
                 reason,
             )
             for one in _lock_current(database, flattened(analyses))

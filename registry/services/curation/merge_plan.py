@@ -98,7 +98,7 @@ class _Planner:
         while orphans := [
             version
             for version in self.source.snapshot.versions.values()
-            if version["parent_id"] in reasons
+            if reasons.keys() & version["parents"]
             and version["id"] not in reasons
             and not self._twin(version)
         ]:
@@ -153,8 +153,8 @@ class _Planner:
             for version in there.versions.values():
                 if version["id"] in wanted and version["id"] not in reasons:
                     continue
-                if version["parent_id"] in wanted:
-                    reasons.setdefault(version["parent_id"], f"{_name(version)} is derived from it")
+                for parent in wanted.intersection(version["parents"]):
+                    reasons.setdefault(parent, f"{_name(version)} is derived from it")
                 last = self.destination.history(version["analysis"])[-1]
                 if last["id"] in wanted and not self._is_superseded(last):
                     reasons.setdefault(last["id"], "an earlier version would take its place")

@@ -66,9 +66,9 @@ def _refuse_needed(database: Database, doomed: list[Version]) -> None:
             f"{names[version_id]} is in the release {', '.join(releases)}, "
             "and nothing is ever deleted from a release."
         )
-    derived = among(version.c.parent_id, names), ~among(version.c.id, names)
-    for child in read_versions(database, *derived):
-        raise ConflictError(
-            f"{child.analysis}@{child.number} was derived from {names[child.parent_id or 0]}. "
-            "Purge that first."
-        )
+    for child in read_versions(database, version.c.parent_id.is_not(None)):
+        for parent in names.keys() & child.parents if child.id not in names else ():
+            raise ConflictError(
+                f"{child.analysis}@{child.number} was derived from {names[parent]}. "
+                "Purge that first."
+            )

@@ -195,13 +195,14 @@ def _upload(plan: Plan) -> Upload:
 
 def _new_version(plan: Plan, kept_uploads: list[int], upload_id: int) -> NewVersion:
     extended = plan.previous if plan.action in ("append", "update") else None
+    parents = list(filter(None, [plan.staged.parent_id, *plan.staged.other_parents]))
     return NewVersion(
         plan.staged.name,
         plan.previous,
         plan.action,
         plan.labels(),
         [*kept_uploads, upload_id],
-        extended.parent_id if extended else plan.staged.parent_id,
+        extended.parents if extended else parents,
     )
 
 
