@@ -147,7 +147,7 @@ def matches(name: str, data: ReportData, pair: Row, least: int) -> Panel | None:
         | {"text": f"{count:,} ({unseen:,} not analysed)" if unseen else f"{count:,}"}
         for kind, count, colour, unseen in bars
     ]
-    total = sum(row["signals"] for row in rows)
+    total = sum(count for _, count, _, _ in bars)
     if total < least:
         return None
     base = alt.Chart({"name": name}).encode(

@@ -139,7 +139,7 @@ def sources_table(data: ReportData) -> Display:
 
 def _remarks(data: ReportData) -> dict[tuple[int, str | None], list[str]]:
     """What the comparisons say of each signal."""
-    remarks = defaultdict(list)
+    remarks: dict[tuple[int, str | None], list[str]] = defaultdict(list)
     if data.compare is not None:
         rows = data.compare.filter(pc.field("both_analysed") & pc.field("label").is_valid())
         for row in rows.drop_columns(["shared", "only_a", "only_b"]).to_pylist():
@@ -202,7 +202,7 @@ def _cell(sets: list[Row], status: str | None, label: str | None, results: list[
 
 def _sizes(sets: list[Row]) -> str:
     """One signal has several sets if it is conditioned on several analyses' candidates."""
-    partners = defaultdict(list)
+    partners: dict[str, list[str]] = defaultdict(list)
     for row in sets:
         partners[_size(row)] += [row["shared_with"]] if row["shared_with"] else []
     if len(partners) == 1:

@@ -24,9 +24,12 @@ function locusTable(table, locus) {
   const name = `${report.loci[locus].name}.${table.title}`;
   const tools = element("p", "controls tools", saveTableButton(name, saved));
   if (rows.some(isFurther)) {
+    const cut = element("p", "caption on-paper", `Each signal's top members, of ${rows.length} variants.`);
+    block.append(cut);
     const showAll = ({ target }) => {
       lines.forEach((line) => line.classList.remove("further"));
       target.remove();
+      cut.remove();
     };
     tools.prepend(button(`Show all ${counted(rows.length)} variants`, "more", showAll));
   }
