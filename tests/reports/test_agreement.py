@@ -1,5 +1,6 @@
 """A report says what the commands say, and claims no more than they do."""
 
+import random
 from collections import Counter
 from itertools import permutations
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from registry import Registry
@@ -39,37 +40,40 @@ def cells_of_report(text, *names):
     return Counter(tuple(row[name].split(" (")[0] for name in sorted(names)) for row in rows)
 
 
-@st.composite
-def fits(draw):
-    """One or two signals over some of the variants. All fits share the first variant."""
-    analysed = [VARIANTS[0], *draw(st.sets(st.sampled_from(VARIANTS[1:]), min_size=2))]
-    analysed.sort()
-    leads = draw(st.lists(st.sampled_from(analysed), min_size=1, max_size=2, unique=True))
-    tops = (draw(st.sampled_from([0.6, 0.97, 0.9999])) for _ in leads)
-    return signal_table(
-        *(
-            {name: top if name == lead else (1 - top) / (len(analysed) - 1) for name in analysed}
-            for lead, top in zip(leads, tops, strict=True)
-        )
+def random_fit(rng, chrom):
+    """One or two signals over some of a locus's variants. All fits share the first variant."""
+    names = [name.replace("1:", f"{chrom}:", 1) for name in VARIANTS]
+    analysed = [names[0], *rng.sample(names[1:], rng.randint(2, 5))]
+    tops = {
+        lead: rng.choice([0.6, 0.97, 0.9999]) for lead in rng.sample(analysed, rng.randint(1, 2))
+    }
+    signals = (
+        {name: top if name == lead else (1 - top) / (len(analysed) - 1) for name in analysed}
+        for lead, top in tops.items()
     )
+    return signal_table(*signals, locus=f"L{chrom}")
 
 
-@settings(max_examples=3)
-@given(st.tuples(fits(), fits(), fits()))
-def test_report_signals_and_summary_agree_in_every_order(locations, written, tables):
-    registry = Registry(locations.empty("duckdb"))
-    for name, table in zip("abc", tables, strict=True):
-        store(registry, name, table)
-    expected = cells_of_signals(registry, *"abc")
-    for names in permutations("abc"):
-        text = written(registry, *names)
-        assert cells_of_report(text, *names) == expected
-    found = [sum(n for row, n in expected.items() if row[i].isdigit()) for i in range(3)]
-    assert list(registry.summary(*"abc").signals) == found
-    # The last report was of c, b and a.
-    for row in registry.summary("c", "a", against="a").dropna(subset="against").itertuples():
-        assert (f"{row.gained:.0f} only in c" in text.split("\n- ")[3]) == (row.gained > 0)
-        assert (f"{row.lost:.0f} only in a" in text.split("\n- ")[3]) == (row.lost > 0)
+def test_report_signals_and_summary_agree_in_every_order(local, written):
+    # Many random loci in one registry, since each report has a fixed cost.
+    rng = random.Random(1)
+    for name in "abc":
+        store(local, name, pd.concat(random_fit(rng, chrom) for chrom in range(1, 23)))
+    expected = cells_of_signals(local, *"abc")
+    assert {"no set", "not analysed"} < {cell for row in expected for cell in row}
+    found = {
+        n: sum(k for row, k in expected.items() if row[i].isdigit()) for i, n in enumerate("abc")
+    }
+    assert dict(records(local.summary(*"abc"), "analysis", "signals")) == found
+    for first, second, third in permutations("abc"):
+        text = written(local, first, second, third)
+        assert cells_of_report(text, *"abc") == expected
+        assert all(f"{count} in {name} (median size" in text for name, count in found.items())
+        against = local.summary(first, against=second).set_index("analysis").loc[first]
+        assert (
+            f"{against.gained:.0f} only in {first} ({against.gained_not_analysed:.0f} not analysed "
+            f"in {second}) and {against.lost:.0f} only in {second}"
+        ) in text
 
 
 def test_a_variant_that_was_not_analysed_is_not_a_missed_signal(local, written):
@@ -142,6 +146,8 @@ def test_derived_signals_say_so_and_every_set_marks_its_members(local, written):
     ] * 2
 
     store(local, "twice", signal_table({v1: 0.9, v2: 0.1, v3: 0}, {v1: 0, v2: 0.4, v3: 0.6}))
+    results = markdown_rows(written(local, "listed", "twice"), "Results")
+    assert results[1]["Notes"] == "no causal count, as it has no configurations"
     members = {r["Variant"]: r for r in markdown_rows(written(local, "twice"), "Membership")}
     assert members[v2]["PIP in twice"] == "0.46 in A / B"
     points = local.plot("twice")["locus.pips"].datasets["pips"]

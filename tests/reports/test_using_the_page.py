@@ -114,6 +114,11 @@ def test_a_peak_can_be_taken_apart(path, visit):
     shown_first = page.tab.locator("[data-title=Membership] tbody tr:visible td:first-child")
     assert shown_first.all_inner_texts()[3:] == ["11:30463331:A:G"]
 
+    # Both analyses have the same curve for signal A.
+    curves = page.tab.locator("[data-chart=coverage] .mark-line path").all()[:2]
+    assert len({curve.get_attribute("d") for curve in curves}) == 1
+    assert len({curve.get_attribute("stroke-dasharray") for curve in curves}) == 2
+
     def places():
         """Of the peak's members in each panel."""
         return figure.locator(".mark-symbol.role-mark path").evaluate_all(
