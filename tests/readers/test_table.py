@@ -88,6 +88,7 @@ def test_a_column_splits_rows_into_analyses():
         (["0", "0", "NA"], None),
         (["0", "1", "-1"], {0: {"A"}, 1: {"B"}}),
         (["L1,L2", "L2", ""], {1: {"A"}, 2: {"A", "B"}}),
+        (["1", "\N{MINUS SIGN}1", "Not in CS"], {1: {"A"}}),
         (["TRUE", "TRUE", "FALSE"], {None: {"A", "B"}}),
     ],
 )

@@ -94,6 +94,9 @@ def _readings(number: int, line: str) -> list[Header]:
         cells = _split(line, separator)
         if separator == " " and cells[0] == "#":
             del cells[0]
+        # Passing over rows of data early saves every format from looking at each.
+        if sum(bool(_VALUE.fullmatch(cell)) for cell in cells) * 2 > len(cells):
+            return []
         found.append(Header(number, separator, cells, frozenset(map(folded, cells))))
     return found
 

@@ -92,8 +92,9 @@ class Meaning:
 
     @property
     def gives_ancestry(self) -> bool:
-        analyses = self.sample.cells(self.header("analysis") or "")
-        return "ancestry" in self.headers or {str(one).upper() for one in analyses} <= ANCESTRIES
+        header = self.header("analysis")
+        analyses = {str(one).upper() for one in self.sample.cells(header)} if header else set()
+        return "ancestry" in self.headers or (bool(analyses) and analyses <= ANCESTRIES)
 
     @property
     def has_coordinates(self) -> bool:

@@ -13,6 +13,8 @@ from registry.readers.columns.effects import at_both_levels
 from registry.readers.files.cells import without_missing
 
 NO_SET = ("-1", "-1.0", "false", "f", "no", "n", "no cs", "none", "-")
+_DASHES = "[\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}]"
+_IN_NO_SET = r"^(not?[ _-].*|non?_?cs|out(side)?)$"
 WHOLE_LOCUS = "true"
 _LOCUS_WIDE = (WHOLE_LOCUS, "t", "yes", "y")
 # The digits that end an rsID or a position are not the number of a set.
@@ -84,4 +86,10 @@ def numbered(result: Integers, labels: pa.Array) -> list[int]:
 
 
 def _label_lists(cells: pa.Array) -> pa.Array:
-    return pc.split_pattern_regex(pc.utf8_lower(without_missing(cells)), r"\s*[,;]\s*")
+    """Each different cell is split once."""
+    whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    encoded = pc.dictionary_encode(whole)
+    labels = pc.utf8_lower(without_missing(encoded.dictionary))
+    labels = pc.replace_substring_regex(labels, _DASHES, "-")
+    labels = pc.replace_substring_regex(labels, _IN_NO_SET, "no")
+    return pc.split_pattern_regex(labels, r"\s*[,;]\s*").take(encoded.indices)
