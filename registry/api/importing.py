@@ -43,7 +43,7 @@ class ImportingMethods(Methods):
         includes: str | Sequence[str] | None = None,
         locus: str | None = None,
         from_format: str | None = None,
-        columns: Mapping[str, str | int | None] | Sequence[str] | None = None,
+        columns: Mapping[str, str | int | Sequence[str] | None] | Sequence[str] | None = None,
         skip_missing: bool = False,
         sheet: str | None = None,
         object: str | None = None,

@@ -24,6 +24,7 @@ from registry.readers.remedies import RemediableError, Remedy
 _MAX_COMMANDS = 4
 _MAX_STEPS = 40  # tables examined in all, which a workbook of many sheets could exceed
 _FILES_COMPARED = 20
+_MAX_ARGUMENTS = 200  # beyond this, only the options to change are printed
 
 
 def advised(
@@ -34,7 +35,7 @@ def advised(
     dry_run: bool = False,
 ) -> RegistryError:
     """`arguments` are the files as the user gave them; None where no command could name them."""
-    advisor = _Advisor(error.message, sources)
+    advisor = _Advisor(error.message, _few_files(error.message, sources, options))
     first = advisor.examined(options)
     starts = [applied(options, remedy) for remedy in getattr(error, "remedies", ())] or [options]
     endings = (ending for start in starts for ending in advisor.followed(start))
@@ -50,7 +51,7 @@ def advised(
     if solutions:
         lines.append("Try:" if len(solutions) == 1 else "Try whichever of these is right:")
     for solution in solutions:
-        if arguments is None:
+        if arguments is None or len(arguments) > _MAX_ARGUMENTS:
             changes = _changes(options, solution).items()
             words = (f"no {option(n)}" if v is None else option(n, v) for n, v in changes)
             lines.append(f"  {', '.join(words)}")
@@ -58,6 +59,15 @@ def advised(
             whole = _changes(ImportOptions(), solution) | ({"dry_run": True} if dry_run else {})
             lines.append(f"  {command('import_results', *arguments, **whole)}")
     return InputError("\n".join(lines)) if len(lines) > 1 else error
+
+
+def _few_files(message: str, sources: Sequence[Source], options: ImportOptions) -> list[Source]:
+    """The files that the refusal names, and some others to try the remedies on."""
+    with suppress(RegistryError):
+        found = discover(sources, options)
+        files = [*(source for source, _ in found.refused), *(run[0] for _, run in found.runs)]
+        return sorted(files, key=lambda file: str(file) not in message)[:_FILES_COMPARED]
+    return []
 
 
 def applied(options: ImportOptions, remedy: Remedy) -> ImportOptions:
@@ -122,7 +132,7 @@ class _Advisor:
         meaning = examine(blamed[0][1], blamed[0][0], reading)
         if meaning is None or meaning.problems:
             return meaning, meaning is not None
-        others = (file for file in files[:_FILES_COMPARED] if file is not blamed[0])
+        others = (file for file in files if file is not blamed[0])
         tables = (examine(file, name, reading) for name, file in others if is_table_format(name))
         return meaning, not found.refused and all(one and not one.problems for one in tables)
 

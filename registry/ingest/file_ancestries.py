@@ -36,11 +36,12 @@ def contradiction(
     if options.split_by_ancestry:
         return None
     label = options.labels().ancestry or stored
-    # A fit may be named after an LD panel of another ancestry.
-    panel = set(ancestries_in(options.ld_reference or "")) - set((label or "").split(","))
+    # A fit may be named after an LD panel of another ancestry, and SAS is a trait's code too.
+    others = " ".join(filter(None, (options.ld_reference, options.trait, options.locus)))
+    explained = set(ancestries_in(others)) - set((label or "").split(","))
     examples: dict[frozenset[str], Source] = {}
     for file in files:
-        examples.setdefault(frozenset(shown_by(file)) - panel, file)
+        examples.setdefault(frozenset(shown_by(file)) - explained, file)
     examples.pop(frozenset(), None)
     if len(examples) > 1:
         names = ", ".join(file.path.name for file in examples.values())
@@ -54,8 +55,8 @@ def contradiction(
             named = ",".join(shown_by(file))
             return RemediableError(
                 f"{file}: it is named after {named}, but would be stored as {label}. Correct "
-                f"{option('ancestry')} or the name. If the name is that of the LD panel, give "
-                f"{option('ld_reference', named)}.",
+                f"{option('ancestry')} or the name. If {named} is the LD panel or the trait, say "
+                f"so with {option('ld_reference')} or {option('trait')}.",
                 [] if stored else [{"ancestry": named}],
             )
     return None

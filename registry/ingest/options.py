@@ -51,7 +51,7 @@ class ImportOptions:
     object: str | None = None
     candidates: int | None = None
     from_format: str | None = None
-    columns: Mapping[str, str | int | None] | Sequence[str] | None = None
+    columns: Mapping[str, str | int | Sequence[str] | None] | Sequence[str] | None = None
     sheet: str | None = None
     level: float | str | Sequence[float | str] | None = None
     members_only: bool = False
@@ -97,7 +97,12 @@ class ImportOptions:
 
     def column_roles(self) -> dict[str, str]:
         if self.columns is None or isinstance(self.columns, Mapping):
-            return {role: str(header or "") for role, header in (self.columns or {}).items()}
+            return {
+                role: ",".join(map(str, given))
+                if isinstance(given, list | tuple)
+                else str(given or "")
+                for role, given in (self.columns or {}).items()
+            }
         pairs = [self.columns] if isinstance(self.columns, str) else self.columns
         for pair in pairs:
             if "=" not in pair:

@@ -59,8 +59,7 @@ class _Job:
 
 
 def discover(sources: Sequence[Source], options: ImportOptions) -> Discovery:
-    if options.sheet:
-        sources = [Source(one.path, one.frame, options.sheet) for one in sources]
+    sources = [source.with_sheet(options.sheet) for source in sources]
     side = [source.path for source in options.side_sources().values()]
     return Discovery(options.from_format, options.reading().columns, side).search(sources)
 
@@ -193,7 +192,8 @@ def _with_level(batch: Batch, options: ReadOptions) -> Batch:
 
 def _flagged_if_cut(batch: Batch, run: Run) -> Batch:
     """A cut inside the last number leaves no other trace, and may have cost any locus its rows."""
-    cut = [str(file) for file in run if file.ends_mid_line]
+    # Tools leave the last line of their settings and other small files open.
+    cut = [str(file) for file in run if file.ends_mid_line and (file.is_table or file is run[0])]
     if not cut:
         return batch
     flag, flags = "no_last_line_end", column(batch.results, "flags", pa.string())

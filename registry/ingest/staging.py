@@ -262,6 +262,13 @@ def _labels(batch: Batch, options: ImportOptions, inherited: dict[str, Any]) -> 
     elif batch.ancestry_index is not None:
         ancestries = given.get("ancestry", "").split(",")
         labels["ancestry"] = "".join(ancestries[batch.ancestry_index :][:1])
+    if "=" in (labels["ancestry"] or ""):
+        raise bad_input(
+            file,
+            None,
+            f"{option('ancestry')} pairs ancestries with the values of a table's column of "
+            f"analyses, but has no pair for {batch.part or 'this file'}.",
+        )
     if not labels["ancestry"]:
         shown = ",".join(ancestries_in(Path(file).name)) or "unknown"
         raise RemediableError(f"{file} gives no ancestry. {ANCESTRY_NEEDED}", [{"ancestry": shown}])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from registry.errors import InputError, RegistryWarning
-from tests.helpers import records, store
+from tests.helpers import cli, records, store
 from tests.importing.advice import (
     attempt,
     printed_commands,
@@ -16,6 +16,7 @@ from tests.importing.advice import (
     stored_sets,
     table,
 )
+from tests.shared_data import COMMITTED
 
 
 @pytest.fixture
@@ -168,6 +169,22 @@ def test_cohorts_side_by_side_take_the_ancestries_in_order(db, registry, tmp_pat
     labels = registry.analyses().set_index("analysis").ancestry
     assert (labels["b.PIP_EUR"], labels["b.PIP_AFR"]) == ("EUR", "AFR")
     assert (stored_sets(registry, "b.PIP_EUR"), len(stored_sets(registry, "b.PIP_AFR"))) == ({}, 1)
+
+
+def test_cohorts_in_rows_are_paired_with_their_ancestries(registry, tmp_path):
+    path = table(tmp_path, "cohort|SNP|PIP", "UKB|rs1|0.1", "BBJ|rs1|0.2")
+    for ancestry, message in (("EAS,EUR", "UKB=ANCESTRY"), ("UKB=EUR,FG=FIN", "no pair for BBJ")):
+        with pytest.raises(InputError, match=message):
+            store(registry, "a", path, columns=["analysis=cohort"], ancestry=ancestry)
+    stored = store(registry, "a", path, columns=["analysis=cohort"], ancestry="BBJ=EAS,UKB=EUR+AFR")
+    assert records(stored, "analysis", "ancestry") == [("a.UKB", "EUR,AFR"), ("a.BBJ", "EAS")]
+
+
+def test_an_r_file_of_several_tables_gets_a_command_for_each(db, registry):
+    commands = printed_commands(attempt(db, COMMITTED / "tools/r/tables.rds"))
+    assert [words[words.index("--object") + 1] for words in commands] == ["frame", "sets", "pips"]
+    assert cli(*commands[1]).exit_code == 0
+    assert stored_sets(registry) == {("locus", 1): {"rs1", "rs2"}, ("locus", 2): {"rs3"}}
 
 
 def test_pips_without_a_model_are_marginal_and_may_be_filtered(registry, tmp_path):

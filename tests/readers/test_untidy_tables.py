@@ -144,6 +144,17 @@ def test_merged_cells_and_a_sheet_of_notes(tmp_path):
         read_one(path)
 
 
+def test_a_sheet_by_name_with_a_wrapped_header_and_footnotes(tmp_path):
+    cells = (["SNP", "Posterior\nprobability"], ["A", 0.6], [], ["SNP, single nucleotide variant"])
+    book = openpyxl.load_workbook(path := workbook(tmp_path, *cells))
+    book.create_sheet("Other", 0).append(["C", 0.1])
+    book.save(path)
+    for sheet in ("sheet", "2"):
+        assert rows(read_one(source.Source(path, sheet=sheet)).variants, "id", "pip") == [
+            ("A", 0.6)
+        ]
+
+
 def test_whole_numbers_written_by_pandas(tmp_path):
     batch = read_one(written(tmp_path, "chr,pos,pip\n1.0,500.0,1.0\n"))
     assert rows(batch.variants, "chrom", "pos") == [("1", 500)]

@@ -38,7 +38,7 @@ USUAL_NAMES = {
     "configuration": "config",
     "probability": "prob|alpha|posterior(prob|probability)?",
     "pip": "prob|probability|pp|postprob|posterior(inclusion)?prob(ability)?(pip)?"
-    "|(snp|variant|marginal)pip",
+    "|(snp|variant|marginal)pip|snpprob",
     "log_bf": "lnbf",
     "log10_bf": "",
     "set": f"(in|is)?({_LEVEL}{_SET}|{_SET}{_LEVEL}?){_NUMBERED}|csid{_LEVEL}",

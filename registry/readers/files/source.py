@@ -61,8 +61,9 @@ class Source:
         self.frame = frame
         self.sheet = sheet
         self._frame_lines = frame_lines
+        self._other_sheets: dict[str | None, Source] = {}
         # Known once the text has been read.
-        self.ends_mid_line = False
+        self.ends_mid_line = self.is_table = False
 
     @classmethod
     def of(cls, given: "TableInput | Source") -> "Source":
@@ -74,6 +75,12 @@ class Source:
             return cls(Path("DataFrame"), pa.table(given))
         except pa.ArrowException as error:
             raise bad_input("DataFrame", None, f"give each column one type ({error}).") from None
+
+    def with_sheet(self, sheet: str | None) -> "Source":
+        """The same object each time, as a workbook is slow to read."""
+        if sheet == self.sheet:
+            return self
+        return self._other_sheets.setdefault(sheet, Source(self.path, self.frame, sheet))
 
     def __str__(self) -> str:
         return str(self.path)

@@ -78,6 +78,7 @@ class Table:
     def blocks(self, columns: Mapping[str, Column]) -> Iterator[pa.Table]:
         """As `read`, a part of the file at a time, parsed on all cores."""
         present = {name: spec for name, spec in columns.items() if self._locate(spec) is not None}
+        self.source.is_table = True
         if self.source.arrow_schema is None:
             yield from in_threads(lambda part: self._parse(*part, present), self._body())
             return

@@ -27,7 +27,7 @@ _KIND_ROLES = ("signal", "configuration", "pip")
 def examine(source: Source, format_name: str, options: ReadOptions) -> Meaning | None:
     """What a refused table's columns mean, with every problem that its first rows show."""
     table, layout = _opened(source, format_name, options)
-    return table and understand(table, layout, options, Sample(table, THOROUGH_BYTES))
+    return understand(table, layout, options, Sample(table, THOROUGH_BYTES)) if table else None
 
 
 def _opened(source: Source, format_name: str, options: ReadOptions) -> tuple[Table | None, Layout]:

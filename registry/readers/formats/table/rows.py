@@ -165,6 +165,10 @@ class _Reader:
             labels = replace(labels, method=analysis)
         if not ancestry and {str(own).upper() for _, own in self._seen} <= ANCESTRIES:
             labels = replace(labels, ancestry=analysis)
+        pairs = (pair.partition("=") for pair in (meaning.options.labels.ancestry or "").split(","))
+        for cohort, _, given in pairs:
+            if given and cohort == (analysis or "").upper():
+                labels = replace(labels, ancestry=given.replace("+", ","))
         several = len({own for own, _ in self._seen}) > 1
         words = (ancestry.replace(",", "+") if ancestry and several else None, analysis)
         return ".".join(filter(None, words)) or None, labels

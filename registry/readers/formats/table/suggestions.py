@@ -13,7 +13,7 @@ _TOOLS = "finemap|susie|paintor|caviar|dap|abf|polyfun|carma|sparsepro"
 _LIKE_PIP = rf"pip|(^|_)pp[aic]?(_|$)|post|prob|inclusion|causal|alpha|{_TOOLS}"
 _NO_PIP = (
     rf"{LEAD}|cum|sum|total|max|min|prior|h[0-4]|coloc|pval|(^|_)p(_|$)|coverage|purity|beta|"
-    r"effect|mean|(^|_)(sd|se|r2|ld|n|id|cs|set)$|bf$|freq|maf|rank|[5-9]\d|"
+    r"effect|mean|(^|_)(sd|se|r2|ld|n|id|cs|set)$|(^|[_l0])a?bf$|freq|maf|rank|[5-9]\d|"
     r"group|cluster|locus|region|gene|^(s|c|set_)pip"
 )
 _WITHIN_SIGNAL = r"cond|alpha|specific|signal|(^|_)cs_"
@@ -122,9 +122,8 @@ def naming_choices(meaning: Meaning) -> list[Choice]:
     positions = meaning.headers_of("pos") or [one for one in numbers if sample.holds(one, r"\d\d+")]
     if chroms and positions:
         return [{"chrom": chroms[0], **one} for one in position_choices(meaning, positions)]
-    names = meaning.spare("name|variable|snp|variant|marker|(^|_)id$", LEAD) or meaning.spare(
-        unless=LEAD
-    )
+    worded = [one for one in meaning.spare(unless=LEAD) if sample.holds(one, ".*[A-Za-z].*")]
+    names = meaning.spare("name|variable|snp|variant|marker|(^|_)id$", LEAD) or worded
     names = [one for one in names if not sample.holds(one, r"-?\d*[.,]\d+.*")]
     unnamed = ["1"] if not names and meaning.table.headers[0] == "" else []
     return variant_choices(meaning, names) if names else [{"variant": one} for one in unnamed]
@@ -156,4 +155,4 @@ def is_shared_by_variants(meaning: Meaning, pos: str) -> bool:
     """Whether it is the lead's position: different variants of a result mostly have the same."""
     name, keys = meaning.header("variant", "rsid"), meaning.headers_of(*RESULT_ROLES)
     variants, places = (len(meaning.sample.groups([*keys, one or pos])) for one in (name, pos))
-    return places <= variants / 2
+    return places <= variants / 2 and variants > 2  # two may be the alleles of one site

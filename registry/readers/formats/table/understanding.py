@@ -67,8 +67,8 @@ def _take_chosen(meaning: Meaning) -> None:
     for role, cell in given.items():
         names = [cell] if _written(table, cell) is not None else map(str.strip, cell.split(","))
         for name in filter(None, names):
-            if (header := _written(table, name)) is not None:
-                meaning.headers.setdefault(role, []).append(header)
+            if (written := _written(table, name)) is not None:
+                meaning.headers.setdefault(role, []).append(written)
                 continue
             lower = {header.lower(): header for header in table.headers}
             near = get_close_matches(name.lower(), lower, n=1, cutoff=0.8)
@@ -345,6 +345,15 @@ def _check_ancestries(meaning: Meaning) -> None:
             advice = f"{header} gives each row's ancestry, so leave out {option('ancestry')}."
             meaning.problems.append(Problem(f"{text} {advice}", [{"ancestry": None}]))
     given = (label or "").split(",")
+    cohort = meaning.header("analysis")
+    if cohort and len(given) > 1 and "=" not in given[0] and not named(cohort, "method|tool"):
+        cohorts = meaning.sample.all_values(cohort)
+        if len(cohorts) == len(given) and not meaning.gives_ancestry:
+            pairs = option("ancestry", [f"{name}=ANCESTRY" for name in cohorts])
+            meaning.refuse(
+                f"each {cohort} would be stored as a joint fit of {label}. Give each its own "
+                f"ancestry, as in {pairs}, and join those of a joint fit with +."
+            )
     shown = [ancestries_in(header) for header in values]
     if meaning.width > 1 and label and all(len(own) == 1 for own in shown):
         labels = given if len(given) == len(shown) else [label] * len(shown)
