@@ -156,3 +156,10 @@ def is_shared_by_variants(meaning: Meaning, pos: str) -> bool:
     name, keys = meaning.header("variant", "rsid"), meaning.headers_of(*RESULT_ROLES)
     variants, places = (len(meaning.sample.groups([*keys, one or pos])) for one in (name, pos))
     return places <= variants / 2 and variants > 2  # two may be the alleles of one site
+
+
+def offered(meaning: Meaning, choices: list[Choice]) -> str:
+    """A sentence, with a leading space, that shows the chosen columns; or nothing."""
+    cells = (cell for choice in choices for role, cell in choice.items() if role != "set")
+    headers = list(dict.fromkeys(name for cell in cells for name in cell.split(",") if name))
+    return f" It could be {meaning.sample.shown(*headers[:4])}." if headers else ""

@@ -8,7 +8,6 @@ from registry.readers.ancestry_names import ANCESTRIES, ancestries_in, contradic
 from registry.readers.columns.roles import (
     STATISTICS,
     USUAL_NAMES,
-    VALUE_ROLES,
     build_in,
     level_in,
     plain,
@@ -20,15 +19,13 @@ from registry.readers.formats.table import suggestions
 from registry.readers.formats.table.finding import ALPHA_COLUMN
 from registry.readers.formats.table.grouping import check_grouping, fit_for_locus
 from registry.readers.formats.table.layouts import Layout
-from registry.readers.formats.table.lists import EVIDENT_ID_LIST, ID_LIST, NUMBER_LIST
+from registry.readers.formats.table.lists import EVIDENT_ID_LIST
 from registry.readers.formats.table.meaning import LEAD, RESULT_ROLES, Meaning, Problem, named
 from registry.readers.formats.table.sample import Sample
-from registry.readers.formats.table.sets import NO_SET
+from registry.readers.formats.table.values import check_widths, find_levels, find_lists, find_value
 
 # A header that plays one of these roles is still free for any other.
 _SHARING_ROLES = ("set", "signal", "locus", "allele1", "allele2")
-_LISTING_HEADERS = "members|snps|variants|rsids|(^|_)(cs|set)(_|$)"
-_MIN_SHARE_OF_LISTS = 0.25
 
 
 def understand(
@@ -41,11 +38,11 @@ def understand(
     for role, headers in rivals.items():
         _settle(meaning, role, headers)
     _check_naming(meaning, thorough is not None)
-    _find_lists(meaning)
-    _find_value(meaning)
+    find_lists(meaning)
+    find_value(meaning)
     if not meaning.problems:
-        _check_widths(meaning)
-        _find_levels(meaning)
+        check_widths(meaning)
+        find_levels(meaning)
         check_grouping(meaning, thorough is not None)
         _check_ancestries(meaning)
     if not meaning.problems:
@@ -169,7 +166,7 @@ def _check_naming(meaning: Meaning, thorough: bool) -> None:
     elif not (roles & {"variant", "rsid", "configuration"} or roles >= {"chrom", "pos"}):
         choices = suggestions.naming_choices(meaning)
         meaning.refuse(
-            f"no column names the variants.{_offered(meaning, choices)} Choose one with "
+            f"no column names the variants.{suggestions.offered(meaning, choices)} Choose one with "
             f"{option('columns', {'variant': 'HEADER'})}, or give chrom and pos.",
             *choices,
         )
@@ -204,135 +201,9 @@ def _check_position(meaning: Meaning, pos: str) -> None:
     choices = suggestions.position_choices(meaning, list(dict.fromkeys(others))) if others else []
     if not choices and suggestions.is_shared_by_variants(meaning, pos):
         choices = [{"pos": ""}]
-    meaning.refuse(f"{meaning.sample.shown(pos)} {cause}.{_offered(meaning, choices)}", *choices)
-
-
-def _offered(meaning: Meaning, choices: list[dict[str, str]]) -> str:
-    cells = (cell for choice in choices for role, cell in choice.items() if role != "set")
-    headers = list(dict.fromkeys(name for cell in cells for name in cell.split(",") if name))
-    return f" It could be {meaning.sample.shown(*headers[:4])}." if headers else ""
-
-
-def _find_lists(meaning: Meaning) -> None:
-    """`rs1;rs2` may also be the two names of one variant, so more must show that it is a set."""
-    sample, variant = meaning.sample, meaning.header("variant")
-    if meaning.layout.list_separator:
-        meaning.has_lists = True
-    elif variant and "configuration" not in meaning.headers and sample.share(variant, ID_LIST):
-        value, sets = meaning.header(*VALUE_ROLES), meaning.headers_of("set", "signal")
-        keys = [*meaning.headers_of(*RESULT_ROLES), *sets]
-        by_row = (
-            len(sample.groups(keys)) == len(sample) if sets else named(variant, _LISTING_HEADERS)
-        )
-        meaning.has_lists = bool(
-            not value
-            or sample.share(value, NUMBER_LIST)
-            or (by_row and sample.share(variant, ID_LIST) >= _MIN_SHARE_OF_LISTS)
-        )
-
-
-def _find_value(meaning: Meaning) -> None:
-    headers, chosen, sample = meaning.headers, meaning.chosen, meaning.sample
-    by_row = headers.keys() & {"signal", "configuration"}
-    has_value = by_row or headers.keys() & {"pip", "probability"} or chosen & {*VALUE_ROLES}
-    if not has_value and (alphas := meaning.spare(f"^{ALPHA_COLUMN.pattern}$")):
-        headers["probability"] = alphas
-        if len(factors := meaning.spare(r"^lbf_variable\d+$")) == len(alphas):
-            headers["log_bf"] = factors
-    if "log10_bf" in headers.keys() & chosen and "log_bf" not in chosen:
-        headers.pop("log_bf", None)
-    given = headers.get("probability", [])
-    is_wide = len(given) > 1 or any(ALPHA_COLUMN.fullmatch(plain(one)) for one in given)
-    if "configuration" in headers:
-        allowed = ["probability", "log10_bf", "log_bf"]
-    elif "signal" in headers or is_wide or (meaning.has_lists and "pip" not in headers):
-        allowed = ["probability"]
-    else:
-        allowed = ["pip", "log_bf", "log10_bf"]
-    meaning.value = next((role for role in allowed if role in headers), None)
-    sets = meaning.header("set")
-    if given and not by_row and meaning.value != "probability" and not (sets and meaning.value):
-        outside = sets and not {*NO_SET, "0", None}.isdisjoint(sample.cells(sets))
-        choice = {"signal": sets} if sets and not outside else {"probability": "", "pip": given[0]}
-        meaning.refuse(
-            "a probability belongs to a signal or a configuration. Name that column too, or "
-            f"give {option('columns', {'pip': given[0]})}.",
-            choice,
-        )
-    elif not meaning.value and "signal" in headers:
-        choice = {"set": headers["signal"][0], "signal": ""}
-        meaning.refuse(
-            f"there is a column {headers['signal'][0]} but no per-signal probability. Name it with "
-            f"{option('columns', {'probability': 'HEADER'})} or, for PIPs with set numbers, give "
-            f"{option('columns', {'set': choice['set']})}.",
-            choice,
-        )
-    elif meaning.value in (None, "log_bf", "log10_bf") and "configuration" not in headers:
-        _check_without_pips(meaning)
-    elif not meaning.value:
-        meaning.refuse(
-            "no column holds the configurations' probabilities. "
-            f"Choose one with {option('columns', {'probability': 'HEADER'})}."
-        )
-
-
-def _check_without_pips(meaning: Meaning) -> None:
-    settled = not meaning.chosen.isdisjoint(("pip", "log_bf", "log10_bf"))
-    likely = [] if settled else suggestions.pip_columns(meaning)
-    if likely or not (meaning.value or meaning.has_sets):
-        likely = likely or suggestions.fraction_columns(meaning)
-        choices = suggestions.pip_choices(meaning, likely) if likely else []
-        if not choices and (sets := suggestions.set_columns(meaning)):
-            choices = [{"set": header} for header in sets]
-        meaning.refuse(
-            f"no column is known to hold the pip.{_offered(meaning, [{'pip': ','.join(likely)}])} "
-            f"Choose one with {option('columns', {'pip': 'HEADER'})}.",
-            *choices,
-        )
-    elif meaning.value and meaning.options.labels.model != "single":
-        meaning.problems.append(
-            Problem(
-                "it has Bayes factors but no PIPs, and one Bayes factor per variant gives PIPs "
-                f"only if one variant is causal. If so, give {option('model', 'single')}.",
-                [{"model": "single"}],
-            )
-        )
-
-
-def _check_widths(meaning: Meaning) -> None:
-    """Each role has one column, or one for each analysis or effect."""
-    headers, value = meaning.headers, meaning.value
-    if meaning.width > 1:
-        # Nothing shows which analysis a lone column of sets or Bayes factors belongs to.
-        for role in {"set", *VALUE_ROLES} - meaning.chosen:
-            headers.pop(role, None)
-    for role, names in headers.items():
-        if role in RESULT_ROLES or (role == "set" and meaning.width == 1):
-            continue
-        per_effect = meaning.has_wide_effects and role in ("probability", "log_bf")
-        expected = len(headers["probability"]) if per_effect else meaning.width
-        if len(names) not in (1, expected):
-            meaning.refuse(
-                f"{option('columns')} gives {len(names)} columns for the {role}, but {expected} "
-                f"for the {value}. Give one column, or one for each."
-            )
-
-
-def _find_levels(meaning: Meaning) -> None:
-    """Levels that no header states stay unknown here. The importer gives them a lone `level`."""
-    sets, given = meaning.headers_of("set"), meaning.options.levels
-    meaning.levels = [level_in(header) or meaning.layout.level for header in sets]
-    if len(given) == len(sets) > 1:
-        meaning.options.use("level")
-        for header, stated, level in zip(sets, meaning.levels, given, strict=True):
-            if stated not in (None, level):
-                meaning.refuse(f"the sets of {header} are at {stated}, not {level}.")
-        meaning.levels = list(given)
-    elif meaning.width == 1 and len(set(meaning.levels)) < len(sets):
-        meaning.refuse(
-            f"{', '.join(sets)} all hold sets. Give the level of each, in that order, as in "
-            f"{option('level', [0.95, 0.99])}."
-        )
+    meaning.refuse(
+        f"{meaning.sample.shown(pos)} {cause}.{suggestions.offered(meaning, choices)}", *choices
+    )
 
 
 def _check_ancestries(meaning: Meaning) -> None:
