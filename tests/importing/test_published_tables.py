@@ -173,9 +173,10 @@ def test_cohorts_side_by_side_take_the_ancestries_in_order(db, registry, tmp_pat
 
 def test_cohorts_in_rows_are_paired_with_their_ancestries(registry, tmp_path):
     path = table(tmp_path, "cohort|SNP|PIP", "UKB|rs1|0.1", "BBJ|rs1|0.2")
-    for ancestry, message in (("EAS,EUR", "UKB=ANCESTRY"), ("UKB=EUR,FG=FIN", "no pair for BBJ")):
-        with pytest.raises(InputError, match=message):
-            store(registry, "a", path, columns=["analysis=cohort"], ancestry=ancestry)
+    with pytest.warns(RegistryWarning, match="UKB=ANCESTRY"):
+        store(registry, "joint", path, columns=["analysis=cohort"], ancestry="EAS,EUR")
+    with pytest.raises(InputError, match="no pair for BBJ"):
+        store(registry, "a", path, columns=["analysis=cohort"], ancestry="UKB=EUR,FG=FIN")
     stored = store(registry, "a", path, columns=["analysis=cohort"], ancestry="BBJ=EAS,UKB=EUR+AFR")
     assert records(stored, "analysis", "ancestry") == [("a.UKB", "EUR,AFR"), ("a.BBJ", "EAS")]
 

@@ -221,9 +221,10 @@ def _check_ancestries(meaning: Meaning) -> None:
         cohorts = meaning.sample.all_values(cohort)
         if len(cohorts) == len(given) and not meaning.gives_ancestry:
             pairs = option("ancestry", [f"{name}=ANCESTRY" for name in cohorts])
-            meaning.refuse(
-                f"each {cohort} would be stored as a joint fit of {label}. Give each its own "
-                f"ancestry, as in {pairs}, and join those of a joint fit with +."
+            # Rows have no order that the ancestries could be taken in.
+            meaning.notes.append(
+                f"each {cohort} is stored as a joint fit of {label}. If each is of one ancestry, "
+                f"import it again with {pairs}."
             )
     shown = [ancestries_in(header) for header in values]
     if meaning.width > 1 and label and all(len(own) == 1 for own in shown):

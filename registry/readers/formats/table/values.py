@@ -83,8 +83,9 @@ def _check_without_pips(meaning: Meaning) -> None:
         choices = suggestions.pip_choices(meaning, likely) if likely else []
         if not choices and (sets := suggestions.set_columns(meaning)):
             choices = [{"set": header} for header in sets]
+        offered = suggestions.offered(meaning, [{"pip": ",".join(likely)}])
         meaning.refuse(
-            f"no column is known to hold the pip.{suggestions.offered(meaning, [{'pip': ','.join(likely)}])} "
+            f"no column is known to hold the pip.{offered} "
             f"Choose one with {option('columns', {'pip': 'HEADER'})}.",
             *choices,
         )
