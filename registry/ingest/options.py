@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from registry.errors import RegistryError
@@ -143,6 +144,9 @@ class ImportOptions:
             self.skip_missing,
             self.side_sources().get("regions"),
         )
+
+    def side_files(self) -> dict[str, Path]:
+        return {name: source.path for name, source in self.side_sources().items()}
 
     def side_sources(self) -> dict[str, Source]:
         """The tables that are given beside the results, by the name of their option."""
