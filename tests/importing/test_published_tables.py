@@ -87,6 +87,14 @@ ADVISED = {
         ["SNP|Chr|BP|PIP|cs_id", "rs1|1|100|.98|x_L1", "rs9|2|100|.99|z_L1"],
         "a x_L1 rs1 0.98, a z_L1 rs9 0.99",
     ),
+    "diseases, and PIPs in percent": (
+        ["Disease|Region|SNP|PIP (%)", "T1D|1p13|rs1|96", "RA|1p13|rs2|0.5"],
+        "a 1p13 RA rs2 0.005, a 1p13 T1D rs1 0.96",
+    ),
+    "a joint PIP beside its parts": (
+        ["SNP|PIP_Either|PIP_Shared|PIP_AFR", "rs1|.99|.9|.04"],
+        "a locus rs1 0.99",
+    ),
     "signals that share a variant": (
         ["locus|component|rsid|pip", "x|1|rs1|.5", "x|1|rs2|.5", "x|2|rs2|.4", "x|2|rs3|.6"],
         "a x rs1 0.5, a x rs2 0.7, a x rs3 0.6",
@@ -142,7 +150,11 @@ def test_lists_of_unequal_length_are_refused(registry, tmp_path):
 
 @pytest.mark.parametrize(
     ("header", "options"),
-    [("cs_95|cs_99", {}), ("narrow|wide", {"columns": ["set=narrow,wide"], "level": [0.95, 0.99]})],
+    [
+        ("cs_95|cs_99", {}),
+        ("cs_coverage_0.95|is99_credset", {}),
+        ("narrow|wide", {"columns": ["set=narrow,wide"], "level": [0.95, 0.99]}),
+    ],
 )
 def test_each_column_of_sets_has_its_level(registry, tmp_path, header, options):
     store(

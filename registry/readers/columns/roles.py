@@ -38,10 +38,11 @@ USUAL_NAMES = {
     "configuration": "config",
     "probability": "prob|alpha|posterior(prob|probability)?",
     "pip": "prob|probability|pp|postprob|posterior(inclusion)?prob(ability)?(pip)?"
-    "|(snp|variant|marginal)pip|snpprob",
+    "|(snp|variant|marginal)pip|snpprob|pip%",
     "log_bf": "lnbf",
     "log10_bf": "",
-    "set": f"(in|is)?({_LEVEL}{_SET}|{_SET}{_LEVEL}?){_NUMBERED}|csid{_LEVEL}",
+    "set": f"(in|is)?({_LEVEL}{_SET}|{_SET}{_LEVEL}?){_NUMBERED}|csid{_LEVEL}"
+    "|cscoverage0[5-9]\\d?|set(id|no|number)",
     "z": "zscore",
     "beta": "betamarginal|marginalbeta",
     "se": "stderr|standarderror|sebeta|semarginal",
@@ -116,8 +117,8 @@ def build_in(header: str) -> str | None:
 
 def level_in(header: str) -> float | None:
     """The level that the header of a set column, such as `cs_95`, names."""
-    found = re.search(r"(?<!\d)0?([5-9]\d)(?!\d)", squeezed(header))
-    return int(found[1]) / 100 if found and re.search(_SET, squeezed(header)) else None
+    found = re.search(r"(?<!\d)(?:0|(?=\d\d))([5-9]\d?)(?!\d)", squeezed(header))
+    return float(f"0.{found[1]}") if found and re.search(_SET, squeezed(header)) else None
 
 
 def checked_columns(columns: Mapping[str, str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ _WHOLE_NAMES = {
     "ancestry": r"^(genetic_)?(ancestry|population|pop|superpop|ethnicity)(_group|_id|_name)?$",
     "analysis": r"^(cohort|(fine_?map(ping)?_)?method|tool|study|dataset|tissue|cell_?type|"
     r"context|qtl_group|sex|analysis)(_id|_name)?$",
+    "trait": r"^(disease|outcome|exposure|egene)(_id|_name)?$",
 }
 _ANNOTATIONS = (
     "intron|interge|exon|utr|upstream|downstream|ncrna|missense|synon|promot|splic|coding"
@@ -80,8 +81,8 @@ def _unread_labels(meaning: Meaning, thorough: bool) -> None:
 
 
 def _follows(meaning: Meaning, header: str) -> bool:
-    """Whether it only repeats what the column of analyses says."""
-    keys, sample = meaning.headers_of("ancestry", "analysis"), meaning.sample
+    """Whether it only repeats what the columns of analyses and traits say."""
+    keys, sample = meaning.headers_of("ancestry", "analysis", "trait"), meaning.sample
     return sample.count(header) > 1 and sample.groups(keys) == sample.groups([*keys, header])
 
 

@@ -90,6 +90,10 @@ class Meaning:
         model = options.labels.model or self.layout.labels.model
         return self.value == "pip" and not (self.has_sets or has_loci or model == "single")
 
+    def is_in_percent(self, header: str) -> bool:
+        """A spreadsheet that shows 96% under the header `PIP (%)` still holds 0.96."""
+        return "%" in header and any((value or 0) > 1 for value in self.sample.numbers(header))
+
     @property
     def gives_ancestry(self) -> bool:
         header = self.header("analysis")

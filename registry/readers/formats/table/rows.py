@@ -205,6 +205,8 @@ class _Reader:
                 if len(headers := meaning.headers_of(role)) > 1:
                     parts = (rows[f"{role}{n or ''}"] for n in range(len(headers)))
                     rows = with_columns(rows, **{role: joined(*parts, separator=".")})
+            if self._value == "pip" and meaning.is_in_percent(self._headers["pip"]):
+                rows = with_columns(rows, pip=pc.divide(rows["pip"], 100))
             if regions is not None:
                 rows, lost = self._in_regions(rows, regions)
                 outside += lost

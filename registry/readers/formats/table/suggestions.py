@@ -44,7 +44,7 @@ def pip_choices(meaning: Meaning, headers: list[str]) -> list[Choice]:
     """A marginal probability is preferred to one that may hold within a signal only."""
 
     def rank(header: str) -> int:
-        ranks = (_WITHIN_SIGNAL, "marginal|overall|ovrl|^pip$", f"pip|inclusion|{_TOOLS}")
+        ranks = (_WITHIN_SIGNAL, "marginal|overall|ovrl|either|^pip$", f"pip|inclusion|{_TOOLS}")
         return next(
             (n for n, words in zip((3, 0, 1), ranks, strict=True) if named(header, words)), 2
         )

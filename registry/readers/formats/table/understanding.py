@@ -227,10 +227,10 @@ def _check_ancestries(meaning: Meaning) -> None:
                 f"import it again with {pairs}."
             )
     shown = [ancestries_in(header) for header in values]
-    if meaning.width > 1 and label and all(len(own) == 1 for own in shown):
+    if meaning.width > 1 and label:
         labels = given if len(given) == len(shown) else [label] * len(shown)
         if any(map(contradicts, shown, labels)):
-            ancestry = [own[0] for own in shown]
+            ancestry = [own[0] if len(own) == 1 else "unknown" for own in shown]
             text = f"the columns {', '.join(values)} are not all of {label}."
             advice = f"Give {option('ancestry', ancestry)}."
             meaning.problems.append(Problem(f"{text} {advice}", [{"ancestry": ancestry}]))
