@@ -30,8 +30,9 @@ class ListingMethods(Methods):
         Returns:
             A row for each analysis: `analysis`, `version`, its labels (`ancestry`, `method`,
             `model`, `prior`, `study`, `trait`, `sample_size`, `build`, `method_version`,
-            `ld_reference`, `includes`), the `parent` that it was re-weighted from, `stored_by`,
-            `stored_at`, and its numbers of `loci` and listed `variants`.
+            `ld_reference`, `includes`), the `parent` that it was re-weighted from, the `action`
+            that made this version and its `reason`, `stored_by`, `stored_at`, and its numbers of
+            `loci` and listed `variants`.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(analyses(selection, *names))

@@ -1,22 +1,11 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from registry.model.choices import PipKind, TableFormat
-
-
-class Target(StrEnum):
-    single = "single"
-    signal = "signal"
-    any = "any"
-    all = "all"
-    conditional = "conditional"
-    reported = "reported"
-
+from registry.model.choices import PipKind, TableFormat, Target
 
 Analysis = Annotated[str, Argument(help="An analysis: NAME, or NAME@2 for an earlier version.")]
 Analyses = Annotated[list[str] | None, Argument(help="Analyses; all of them if none is named.")]

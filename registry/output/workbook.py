@@ -19,6 +19,7 @@ from registry.output.text_formats import as_text
 
 # Excel's own limits.
 MAX_ROWS = 1_048_575
+MAX_COLUMNS = 16_384
 MAX_CELL_CHARACTERS = 32_767
 _WIDEST_COLUMN = 60
 
@@ -81,6 +82,10 @@ def _columns(name: str, table: pa.Table) -> list[pa.Array]:
     if len(table) > MAX_ROWS:
         raise RegistryError(
             f"{name} has {len(table):,} rows, and Excel holds {MAX_ROWS:,}. {advice}"
+        )
+    if table.num_columns > MAX_COLUMNS:
+        raise RegistryError(
+            f"{name} has {table.num_columns:,} columns, and Excel holds {MAX_COLUMNS:,}. {advice}"
         )
     columns = []
     for header, values in zip(table.column_names, table.columns, strict=True):

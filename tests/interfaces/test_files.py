@@ -2,6 +2,7 @@
 
 import errno
 import gzip
+import io
 import json
 import os
 import shutil
@@ -13,11 +14,13 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from registry import Registry, RegistryError
 from registry.output import files
 from registry.output.files import replacing
+from registry.output.workbook import write_workbook
 from tests.helpers import cli, store
 
 LABELS = ("--analysis", "new", "--ancestry", "EUR", "--build", "GRCh38", "--model", "single")
@@ -163,6 +166,12 @@ def test_a_full_disk_under_a_workbooks_scratch_files_is_named(db, monkeypatch):
     monkeypatch.setattr(tempfile, "mkstemp", full_after_the_first)
     assert "No space left" in refused("pips", "a", "-o", "x.xlsx", db=db)
     assert not Path(made[0][1]).exists()
+
+
+def test_a_table_too_wide_for_excel_is_refused():
+    wide = pa.table({f"c{number}": [1] for number in range(16_385)})
+    with pytest.raises(RegistryError, match="16,385 columns"):
+        write_workbook({"rows": wide}, io.BytesIO())
 
 
 def test_a_byte_that_is_not_utf8_is_refused(db):
