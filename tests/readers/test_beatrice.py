@@ -31,7 +31,7 @@ def test_sets_go_by_variant_index_and_count_once(run):
 def test_a_run_may_have_no_set(run):
     for file in run.glob("*.txt"):
         file.write_text("")
-    assert (len(pips(read(run))), sets(read(run))) == (12, [])
+    assert (len(pips(read(run))), result(read(run))["status"]) == (12, "no_signal")
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,13 @@ def test_susiex_keeps_what_it_says_of_each_ancestry(registry, tmp_path):
     assert post_hoc == [(1, "AFR", 0.9), (1, "EUR", 1), (2, "EUR", 1)]
 
 
+def test_susiex_is_flagged_only_for_a_missing_set_member(registry):
+    with pytest.warns(RegistryWarning) as warned:
+        load(registry, "cases/susiex-flag-names-set-member", ancestry="EUR,AFR")
+    texts = " ".join(str(one.message) for one in warned)
+    assert "not analysed in AFR" in texts and "member" not in texts
+
+
 def test_a_susiex_list_of_sets_that_ends_early_is_flagged(registry, tmp_path):
     run = shutil.copytree(simulated("susiex"), tmp_path / "run")
     (run / "locus.cs").write_text("".join((run / "locus.cs").read_text().splitlines(True)[:2]))

@@ -39,7 +39,11 @@ def test_alleles_stay_in_each_file_s_order():
 
 def test_no_set_is_a_valid_result(tmp_path):
     batch = read(write(tmp_path / "x.txt", HEADER + "1 A 1 A G 0.66 0\n1 B 2 C T 0.10 0"))
-    assert (pips(batch), sets(batch), result(batch)["status"]) == ({"A": 0.66, "B": 0.1}, [], "ok")
+    assert (pips(batch), sets(batch), result(batch)["status"]) == (
+        {"A": 0.66, "B": 0.1},
+        [],
+        "no_signal",
+    )
 
 
 def test_aggregated_windows_are_results(tmp_path):

@@ -16,7 +16,7 @@ def test_public_example():
     batch = read(sample("susiex/eur-afr-example/SuSiEx.EUR.AFR.output.cs95.cs"))
     assert len(batch.variants) == 7043
     assert [row["members"] for row in sets(batch)] == [{"rs12723148:7591240:G:A": 0.995112}]
-    assert (len(batch.notes), result(batch)["flags"]) == (2, "missing_in_population")
+    assert (len(batch.notes), result(batch).get("flags")) == (2, None)
     assert set(batch.variants["chrom"].to_pylist()) == {"chr1"}
     assert batch.labels.ancestry is None
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -28,6 +28,7 @@ from registry.readers.files.source import Source
 
 __all__ = ["is_r_file"]
 
+_T = TypeVar("_T")
 _GROUP_COLUMN = re.compile(r"ancestry|anc|pop|population|cohort|study|method|tissue|context", re.I)
 
 
@@ -45,14 +46,28 @@ class Found:
 
 
 class _Opened:
+    """Each step is taken once, even if it fails: a huge file takes seconds to refuse."""
+
     def __init__(self, source: Source) -> None:
         # A copy, as the cache must not keep its own key alive.
         self._source = Source(source.path)
-        self.content = unpacked(source)
+        self._refusals: dict[str, str] = {}
+
+    @cached_property
+    def content(self) -> bytes:
+        return self._once("content", lambda: unpacked(self._source))
 
     @cached_property
     def value(self) -> RValue:
-        return parsed(self._source, self.content)
+        return self._once("value", lambda: parsed(self._source, self.content))
+
+    def _once(self, name: str, step: Callable[[], _T]) -> _T:
+        if name not in self._refusals:
+            try:
+                return step()
+            except InputError as error:
+                self._refusals[name] = error.message
+        raise InputError(self._refusals[name])
 
 
 # Several formats ask about each file in turn. Only the last is kept, so that memory stays level.

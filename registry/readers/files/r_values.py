@@ -25,7 +25,7 @@ _SINGLE_OBJECT = re.compile(rb"X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n\d
 _BLOCK_BYTES = 2**24
 # Parsing copies the content several times, and makes Python objects of each string and NULL.
 _COPIES, _BYTES_PER_OBJECT = 5, 500
-_OBJECT_HEADERS = (b"\0\4\0\x09", b"\0\0\x80\x09", b"\x09\xff\xff\xff\xff", b"\0\0\0\xfe")
+_STRING_CODE, _NULL_CODE = 9, 254
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # R's codes for environments that rdata has no name for, and a type that is written the same way.
 _ALIKE = {248: "NAMESPACE", 250: "BASEENV", 252: "EMPTYENV"}
@@ -108,8 +108,7 @@ def unpacked(source: Source) -> bytes:
                 blocks.append(block)
                 if len(block) == _BLOCK_BYTES:
                     available = available or available_memory()
-                    objects = sum(map(block.count, _OBJECT_HEADERS))
-                    needed += _COPIES * len(block) + _BYTES_PER_OBJECT * objects
+                    needed += _COPIES * len(block) + _BYTES_PER_OBJECT * _small_objects(block)
                     if needed > available:
                         raise MemoryError
         return b"".join(blocks)
@@ -148,6 +147,13 @@ def available_memory() -> int:
         with suppress(OSError, ValueError):
             limits.append(int(Path(path).read_text()))
     return min(limits)
+
+
+def _small_objects(block: bytes) -> int:
+    """About how many strings and NULLs: each opens with four bytes, from a zero to its code."""
+    octets = np.frombuffer(block, np.uint8)
+    has_code = (octets[3:] == _STRING_CODE) | (octets[3:] == _NULL_CODE)
+    return int(np.count_nonzero(has_code & (octets[:-3] == 0)))
 
 
 def _within_memory(expand: Any) -> Any:

@@ -44,7 +44,7 @@ def _read(run: Run, options: ReadOptions) -> Iterator[Batch]:
             "locus": locus_name(run[0].path, r"(^pip)?\.csv", options),
             "file": str(run[0]),
             "signal_file": listing and str(listing),
-            "status": "ok",
+            "status": "no_signal" if listing and not members["set"] else "ok",
             "pip_definition": "sum over configurations",
         },
         variants=rows.drop_columns("index"),

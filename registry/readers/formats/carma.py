@@ -39,7 +39,7 @@ class _Fit:
             notes=self._outlier_notes(results["locus"]),
             results={
                 **results,
-                "status": "ok",
+                "status": "ok" if sets else "no_signal",
                 "candidates": len(self),
                 "members_only": False,
                 "pip_definition": "sum over configurations",

@@ -19,6 +19,7 @@ from registry.readers.files.companions import companion, table_with
 from registry.readers.files.pieces import Piece, one_piece
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Table, find_table, integer, number, text
+from registry.readers.formats._set_status import status_of_sets
 from registry.readers.naming import locus_name, run_stem
 
 _VARIANTS = ("SNPID", "CRED", "PIP")
@@ -93,7 +94,7 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
                 f"{source}: PIP and CRED are merged from separate fits and are no posterior, so "
                 f"only the merged sets are stored; the fits are the parts {', '.join(separate)}."
             ],
-            results=shared,
+            results=shared | _status(piece, ""),
             variants=_variants(piece, None),
             **_sets(piece, "", None, summary, with_pips=False),
         )
@@ -110,7 +111,7 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
                 ancestry=_ancestry([cohort] if cohort else cohorts), method=method, model=model
             ),
             part=cohort,
-            results={**shared, **loci, "pip_definition": definition},
+            results={**shared, **loci, **_status(own, prefix), "pip_definition": definition},
             variants={**_variants(own, sole), "pip": own.rows[f"{prefix}PIP"]},
             ancestry_variants={} if sole else _by_ancestry(own.rows, cohorts),
             **_sets(own, prefix, level, None if cohort else summary),
@@ -175,6 +176,12 @@ def _sets(
         rows = with_columns(rows, **stated)
     probability = rows[f"{prefix}PIP"] if with_pips else None
     return reported_sets(rows, numbers, level, result=piece.result, probability=probability)
+
+
+def _status(piece: Piece, prefix: str) -> dict[str, Any]:
+    if f"{prefix}CRED" not in piece.rows.column_names:
+        return {}
+    return {"status": status_of_sets(piece.result, integers(piece.rows[f"{prefix}CRED"]))}
 
 
 def _ancestry(cohorts: list[str]) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import with_columns
+from registry.arrays import integers, with_columns
 from registry.errors import bad_input
 from registry.model.records import Batch, Labels
 from registry.readers.columns.effects import reported_sets
@@ -14,6 +14,7 @@ from registry.readers.files.companions import table_with
 from registry.readers.files.pieces import Piece, captured, set_numbers, whole_results
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import find_table, integer, number, text
+from registry.readers.formats._set_status import status_of_sets
 from registry.readers.naming import locus_name
 
 _SIGNATURE = ("SNP", "CHR", "BP", "A1", "A2", "PIP", "CREDIBLE_SET")
@@ -58,7 +59,7 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
                     aggregated, windows, locus_name(source.path, r"\.(txt|tsv)", options)
                 ),
                 "file": str(source),
-                "status": "ok",
+                "status": status_of_sets(piece.result, integers(rows["number"])),
                 # Aggregation keeps a variant only in the window where it is most central.
                 "members_only": pc.if_else(aggregated, True, None),
                 "pip_definition": "marginal, as PolyFun gives it",

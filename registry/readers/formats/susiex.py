@@ -123,21 +123,16 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
         raise bad_input(
             run[0].path, None, "this is not SuSiEx's .snp or .cs file. Give one of them."
         )
-    lacking = [
-        in_snp or in_cs
-        for in_snp, in_cs in zip_longest(
-            _lacks_variants(rows),
-            ("NA" in part["effect_allele"].to_pylist() for part in by_population),
-        )
-    ]
+    lacks_members = ["NA" in part["effect_allele"].to_pylist() for part in by_population]
+    lacking = list(map(any, zip_longest(_lacks_variants(rows), lacks_members)))
     ancestries = ancestry_labels(len(lacking), run[0], options, "SuSiEx") if lacking else []
     notes = [
         f"Some variants were not analysed in {ancestry}, so they have no effect or post-hoc "
-        "probability there. The loci are flagged missing_in_population."
+        "probability there."
         for ancestry, lacks in zip(ancestries, lacking, strict=True)
         if lacks
     ]
-    flags = ["missing_in_population"] if notes else []
+    flags = ["missing_in_population"] if any(lacks_members) else []
     if members is not None and _lacks_sets(members, stated, rows):
         flags.append("list_ends_early")
         notes.append(f"{cs}: it has fewer sets than the run's other files. Is it cut off?")
