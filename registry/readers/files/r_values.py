@@ -99,21 +99,20 @@ def is_workspace(source: Source) -> bool:
 
 
 def unpacked(source: Source) -> bytes:
-    """The decompressed file. It is refused as soon as it is clear that it cannot be parsed."""
-    blocks: list[bytes] = []
-    needed, available = 0, None
+    """The decompressed file. A large one is first measured, with none of it kept."""
     try:
         with source.open() as stream:
-            while block := stream.read(_BLOCK_BYTES):
-                blocks.append(block)
-                if len(block) == _BLOCK_BYTES:
-                    available = available or available_memory()
-                    needed += _COPIES * len(block) + _BYTES_PER_OBJECT * _small_objects(block)
-                    if needed > available:
-                        raise MemoryError
-        return b"".join(blocks)
+            if len(block := stream.read(_BLOCK_BYTES)) < _BLOCK_BYTES:
+                return block
+            room = available_memory()
+            while block:
+                room -= _COPIES * len(block) + _BYTES_PER_OBJECT * _small_objects(block)
+                if room < 0:
+                    raise MemoryError
+                block = stream.read(_BLOCK_BYTES)
+        with source.open() as stream:
+            return stream.read()
     except MemoryError:
-        blocks.clear()
         raise _too_large(source) from None
 
 
