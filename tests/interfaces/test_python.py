@@ -126,17 +126,25 @@ def calls(folder):
     ]
 
 
+def described_rows(name):
+    """With what is said by the methods whose columns it refers to."""
+    text = inspect.getdoc(getattr(Registry, name)).partition("Returns:")[2]
+    others = set(re.findall(r"(?:of|as|in)\s+`(\w+)`", text)) & (set(COMMANDS) - {name})
+    docs = (inspect.getdoc(getattr(Registry, other)) for other in others)
+    return " ".join([text, *(doc.partition("Returns:")[2] for doc in docs)])
+
+
 def test_a_docstring_names_each_column(small, tmp_path):
     undescribed, asked = {}, calls(tmp_path)
     for name, arguments, options in asked:
         method = getattr(small, name)
-        words = set(re.findall(r"\w+", inspect.getdoc(method).partition("Returns:")[2]))
+        words = set(re.findall(r"\w+", described_rows(name)))
         # A column that each side or analysis has is described once: size, size_a or size_NAME.
         words |= {re.sub("_(a|b|[A-Z]+)?$", "", word) for word in words}
         for column in method(*arguments, **options).columns:
             if column not in words and re.sub("_[ab]$", "", column) not in words:
                 undescribed.setdefault(name, []).append(column)
-    assert undescribed == {}
+    assert not undescribed, str(undescribed)
     without_fixed_columns = {"sql", "report", "plot"}
     assert {call[0] for call in asked} == set(COMMANDS) - without_fixed_columns - {
         "grant",
