@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import Integers, integers, with_columns
+from registry.arrays import Integers, distinct_numbers, integers, with_columns
 from registry.joins import join, looked_up, suffixed
 from registry.model.identity import BOTH_ORDERS
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
@@ -48,27 +49,29 @@ class Keying:
         query = sa.select(candidate.c.result_id, *columns).where(of_results(candidate, ids))
         return self.keyed(query, candidate, candidate.c.result_id)
 
-    def probabilities(self, ids: Integers, signal_ids: Integers, floor: float) -> sa.Select[Any]:
-        """`vector ordinal probability key orientation` of these signals of these results, from
-        `floor` up. `vector` is the signal's id."""
-        rows = signal_probability.c
-        query = sa.select(rows.signal_id.label("vector"), rows.ordinal, rows.probability).where(
-            of_results(signal_probability, ids),
-            among(rows.signal_id, signal_ids[signal_ids % SLOTS_PER_RESULT != PIP_SLOT]),
-            rows.probability >= floor,
-        )
-        return self.keyed(query, signal_probability, result_of(rows.signal_id))
+    def vectors(self, vectors: Integers, floor: float, all_pips: bool = False) -> sa.Subquery:
+        """`vector ordinal probability key orientation` of these vectors, from `floor` up.
 
-    def pips(self, ids: Integers, floor: float | None = None) -> sa.Select[Any]:
-        """As `probabilities`, for each result's PIPs. Without a `floor`, every candidate is there.
-
-        Their `vector` is the id that the one signal of a single-causal result has.
+        A vector is the probabilities of a signal, and has its id, or the PIPs of a result: see
+        `pip_vector`. With `all_pips`, those have a row for every candidate, whatever its PIP.
         """
-        vector = pip_vector(candidate.c.result_id).label("vector")
-        query = sa.select(vector, candidate.c.ordinal, candidate.c.pip.label("probability")).where(
-            of_results(candidate, ids), *([] if floor is None else [candidate.c.pip >= floor])
-        )
-        return self.keyed(query, candidate, candidate.c.result_id)
+        results, slots = np.divmod(vectors, SLOTS_PER_RESULT)
+        of_pips, rows, parts = slots == PIP_SLOT, signal_probability.c, []
+        if of_pips.any():
+            vector, pip = pip_vector(candidate.c.result_id), candidate.c.pip
+            query = sa.select(vector.label("vector"), candidate.c.ordinal, pip.label("probability"))
+            query = query.where(
+                of_results(candidate, results[of_pips]), sa.or_(all_pips, pip >= floor)
+            )
+            parts.append(self.keyed(query, candidate, candidate.c.result_id))
+        if not of_pips.all() or not parts:
+            query = sa.select(rows.signal_id.label("vector"), rows.ordinal, rows.probability).where(
+                of_results(signal_probability, gaps_filled(results[~of_pips])),
+                among(rows.signal_id, vectors[~of_pips]),
+                rows.probability >= floor,
+            )
+            parts.append(self.keyed(query, signal_probability, result_of(rows.signal_id)))
+        return sa.union_all(*parts).subquery()
 
     def same_variant(self, a: sa.FromClause, b: sa.FromClause) -> Expression:
         conditions = [a.c.key == b.c.key]
@@ -107,7 +110,14 @@ class Keying:
 
 
 def pip_vector(result_id: _Column) -> _Column:
+    """The id of a result's PIPs. The one signal of a single-causal result has it too."""
     return result_id * SLOTS_PER_RESULT + PIP_SLOT
+
+
+def gaps_filled(ids: Integers) -> Integers:
+    """A whole range of results is quicker to read than most of it. The caller drops the rest."""
+    dense = len(ids) and np.ptp(ids) < 2 * len(distinct_numbers(ids))
+    return np.arange(ids.min(), ids.max() + 1) if dense else ids
 
 
 def matching_variants(a: pa.Table, b: pa.Table, *on: str) -> pa.Table:

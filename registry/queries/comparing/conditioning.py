@@ -5,20 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import (
-    Integers,
-    distinct_numbers,
-    floats,
-    integers,
-    offsets_of,
-    sorted_by,
-    with_columns,
-)
+from registry.arrays import floats, integers, offsets_of, sorted_by, with_columns
 from registry.joins import aggregated, join, looked_up, suffixed
 from registry.maths.ranking import needed_mass, shortest_prefixes
-from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.queries.comparing.signal_pairs import BothSets
-from registry.queries.variant_matching import NEGLIGIBLE
+from registry.queries.variant_matching import NEGLIGIBLE, gaps_filled, pip_vector
 from registry.store.expressions import of_results, result_of, variant_name
 from registry.store.schema import candidate
 
@@ -70,16 +61,12 @@ def sets_on_shared(both: BothSets, rows: pa.Table, named: bool) -> tuple[pa.Tabl
 def _shared_probabilities(both: BothSets, rows: pa.Table, named: bool) -> pa.Table:
     """For each row, its signal's probabilities on the candidates of `result_b`."""
     keying, vectors = both.pair.keying, integers(rows["vector_a"])
-    floor, of_pips = (
-        float(floats(rows["floor"]).min(initial=1)),
-        vectors % SLOTS_PER_RESULT == PIP_SLOT,
+    ids = gaps_filled(integers(rows["result_a"]))
+    vectors = (
+        pip_vector(ids) if (vectors == pip_vector(integers(rows["result_a"]))).all() else vectors
     )
-    ids = integers(rows["result_a"])
-    a = sa.union_all(
-        keying.pips(_gaps_filled(ids[of_pips]), floor),
-        keying.probabilities(_gaps_filled(ids[~of_pips]), vectors, floor),
-    ).subquery()
-    b = keying.candidates(_gaps_filled(integers(rows["result_b"]))).subquery()
+    a = keying.vectors(vectors, float(floats(rows["floor"]).min(initial=1)))
+    b = keying.candidates(gaps_filled(integers(rows["result_b"]))).subquery()
     query = sa.select(
         a.c.vector.label("vector_a"), b.c.result_id.label("result_b"), a.c.ordinal, a.c.probability
     ).join_from(a, b, keying.same_variant(a, b))
@@ -87,15 +74,9 @@ def _shared_probabilities(both: BothSets, rows: pa.Table, named: bool) -> pa.Tab
         listed = (candidate.c.result_id == result_of(a.c.vector)) & (
             candidate.c.ordinal == a.c.ordinal
         )
-        query = query.join(candidate, listed).where(of_results(candidate, _gaps_filled(ids)))
+        query = query.join(candidate, listed).where(of_results(candidate, ids))
         query = query.add_columns(
             variant_name().label("variant"), *candidate.c["variant_key", "orientation", "pos"]
         )
     wanted = rows.select(["row", "vector_a", "result_b", "divisor_a"])
     return join(both.pair.database.table(query), wanted, "vector_a", "result_b")
-
-
-def _gaps_filled(ids: Integers) -> Integers:
-    """A whole range is quicker to read than most of it. The last join drops the extra rows."""
-    dense = len(ids) and np.ptp(ids) < 2 * len(distinct_numbers(ids))
-    return np.arange(ids.min(), ids.max() + 1) if dense else ids

@@ -12,7 +12,7 @@ from registry.errors import some_of
 from registry.notes import note
 from registry.phrases import command, option
 from registry.store.database import Database
-from registry.store.expressions import among, of_uploads, real
+from registry.store.expressions import among, of_uploads
 from registry.store.schema import result, source_file, stored_set
 from registry.store.versions import Version
 from registry.thresholds import COMPARED_DIGITS
@@ -73,48 +73,43 @@ class Samples:
 
         The file alone would not do, since one table can hold several analyses.
         """
-        uploads = {upload for version in self.versions for upload in version.uploads}
-        frames = sa.select(source_file.c.upload_id).where(source_file.c.name == "DataFrame")
-        origin = (result.c.upload_id, result.c.source_digest)
-        totals = (sa.func.sum(result.c.listed), sa.func.min(result.c.candidate_digest))
-        held = self.database.rows(
-            sa.select(*origin, totals[0].label("listed"), totals[1].label("variants"))
-            .add_columns(sa.func.sum(result.c.pip_sum).label("pips"))
-            .where(among(result.c.upload_id, uploads), result.c.upload_id.not_in(frames))
-            .group_by(*origin)
+        holders = Counter(upload for version in self.versions for upload in version.uploads)
+        files = self.database.rows(
+            sa.select(source_file.c.upload_id, source_file.c.sha256)
+            .where(among(source_file.c.upload_id, holders), source_file.c.name != "DataFrame")
+            .distinct()
         )
-        by_upload = defaultdict(list)
-        for row in held:
-            by_upload[row["upload_id"]].append((row["source_digest"], *_rounded(row)))
-        uses = Counter(own for v in self.versions for u in v.uploads for own in by_upload[u])
-        suspects = [u for u in uploads if any(uses[own] > 1 for own in by_upload[u])]
-        sets = self._set_totals(suspects) if suspects else {}
-        return {
-            version.id: {
-                (*own, *sets.get((upload, own[0]), ()))
-                for upload in version.uploads
-                for own in by_upload[upload]
-                # With no set and no PIP, all results look alike.
-                if uses[own] > 1 and (own[-1] or (upload, own[0]) in sets)
-            }
-            for version in self.versions
-        }
+        readers = Counter(f["sha256"] for f in files for _ in range(holders[f["upload_id"]]))
+        uploads = sorted({file["upload_id"] for file in files if readers[file["sha256"]] > 1})
+        by_upload = defaultdict(set)
+        for (upload, digest), totals in self._totals(uploads).items():
+            by_upload[upload].add((digest, *totals))
+        return {v.id: set().union(*(by_upload[u] for u in v.uploads)) for v in self.versions}
 
-    def _set_totals(self, uploads: list[int]) -> dict[tuple[int, str], tuple[Any, ...]]:
+    def _totals(self, uploads: list[int]) -> dict[tuple[int, str], tuple[Any, ...]]:
+        """Of the results and sets that each upload has from each run's files."""
+        if not uploads:
+            return {}
         origin, sets = (result.c.upload_id, result.c.source_digest), stored_set.c
-        rows = self.database.rows(
-            sa.select(
-                *origin,
-                sa.func.sum(sets.size).label("size"),
-                real(sa.func.sum(sets.coverage)).label("coverage"),
-                real(sa.func.sum(sets.expected_causal)).label("expected_causal"),
-                sa.func.min(sets.members).label("members"),
-            )
-            .join_from(stored_set, result, result.c.id == sets.result_id)
-            .where(of_uploads(stored_set, uploads))
-            .group_by(*origin)
+        totals = (
+            sa.func.sum(result.c.listed),
+            sa.func.min(result.c.candidate_digest),
+            sa.func.min(sets.members),
+            *map(sa.func.sum, (result.c.pip_sum, sets.size, sets.coverage, sets.expected_causal)),
         )
-        return {(row["upload_id"], row["source_digest"]): _rounded(row) for row in rows}
+        stored = (sets.result_id == result.c.id) & of_uploads(stored_set, uploads)
+        rows = self.database.rows(
+            sa.select(*origin, *(total.label(f"total_{n}") for n, total in enumerate(totals)))
+            .outerjoin_from(result, stored_set, stored)
+            .where(among(result.c.upload_id, uploads))
+            .group_by(*origin)
+            # With no set and no PIP, all results look alike.
+            .having((sa.func.count(sets.id) > 0) | (sa.func.sum(result.c.pip_sum) > 0))
+        )
+        return {
+            (row.pop("upload_id"), row.pop("source_digest")): tuple(map(_rounded, row.values()))
+            for row in rows
+        }
 
 
 def shared_samples(database: Database, a: Version, b: Version) -> str | None:
@@ -132,7 +127,5 @@ def _included(version: Version) -> set[str]:
     return set(filter(None, (version.labels["includes"] or "").split(",")))
 
 
-def _rounded(row: dict[str, Any]) -> tuple[Any, ...]:
-    """The totals that follow a row's upload and digest."""
-    totals = list(row.values())[2:]
-    return tuple(f"{t:.{COMPARED_DIGITS}g}" if t and isinstance(t, float) else t for t in totals)
+def _rounded(total: object) -> object:
+    return f"{total:.{COMPARED_DIGITS}g}" if isinstance(total, float) else total

@@ -13,7 +13,7 @@ from registry.joins import ordered, swapped
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.queries.comparing.pairing import Pair
 from registry.queries.genome_stretches import genome_stretches
-from registry.queries.variant_matching import NEGLIGIBLE
+from registry.queries.variant_matching import NEGLIGIBLE, pip_vector
 from registry.store.expressions import Expression, real
 
 _VARIANTS_AT_ONCE = 3_000_000
@@ -98,5 +98,5 @@ def pair_sums(a: sa.FromClause, b: sa.FromClause) -> dict[str, Expression]:
 
 def _vectors(pair: Pair, ids: Integers, signal_ids: Integers) -> sa.Subquery:
     signal_ids = signal_ids[np.isin(signal_ids // SLOTS_PER_RESULT, ids)]
-    signals = pair.keying.probabilities(ids, signal_ids, NEGLIGIBLE)
-    return with_roots(sa.union_all(pair.keying.pips(ids), signals).subquery()).subquery()
+    vectors = np.append(pip_vector(ids), signal_ids)
+    return with_roots(pair.keying.vectors(vectors, NEGLIGIBLE, all_pips=True)).subquery()

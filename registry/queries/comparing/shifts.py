@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -76,19 +75,19 @@ def shift_rows(
         results = pa.concat_tables([pair.a.results, pair.b.results])
         request = replace(common_request(request, [a, b], results), target=None)
         high = [pair.keying.candidates(s.ids).where(pips.pip() >= floor) for s in (pair.a, pair.b)]
-        rows = pip_shifts(pair, request, pips, choose(high))
+        rows = pip_shifts(pair, request, pips, choose([rows.subquery() for rows in high]))
     Samples(scope.database, [a, b]).note_dependence([(a, b)])
     quantity = ("signal_probability" if per_signal else "pip") + "_on_shared" * shared_candidates
     return _described(pair, _ranked(pair, rows, floor, shared_candidates), quantity, pips)
 
 
-def _key_test(floor: float, keys: Integers | None, reaching: list[sa.Select[Any]]) -> KeyTest:
+def _key_test(floor: float, keys: Integers | None, reaching: list[sa.Subquery]) -> KeyTest:
     """The variants that were named, else those that reach the floor on either side."""
     if keys is not None:
         return lambda key: among(key, keys)
     if floor == 0:
         return lambda _: sa.true()
-    reached = sa.union_all(*(sa.select(rows.subquery().c.key) for rows in reaching)).cte()
+    reached = sa.union_all(*(sa.select(rows.c.key) for rows in reaching)).cte()
     return lambda key: key.in_(sa.select(reached))
 
 

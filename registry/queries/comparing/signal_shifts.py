@@ -1,7 +1,6 @@
 """Lining up the probabilities of matched signals."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,6 @@ from registry.arrays import floats, integers, nullable, with_columns
 from registry.errors import RegistryError
 from registry.joins import join, looked_up, numbered, swapped
 from registry.maths.odds import ratio
-from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.phrases import option
 from registry.queries.comparing.conditioning import sets_on_shared
 from registry.queries.comparing.pairing import Pair
@@ -25,7 +23,7 @@ def signal_shifts(
     pair: Pair,
     request: SetRequest,
     floor: float,
-    choose: Callable[[list[sa.Select[Any]]], KeyTest],
+    choose: Callable[[list[sa.Subquery]], KeyTest],
     conditioned: bool,
 ) -> pa.Table:
     """As `pip_shifts` within each pair of matched signals, with the pair's `row` and `signal`s.
@@ -43,9 +41,7 @@ def signal_shifts(
     pairs = both.with_sets(pairs, "signal", "usable")
     if not conditioned:
         pairs = with_columns(pairs, divisor_a=np.ones(len(pairs)), divisor_b=np.ones(len(pairs)))
-    chosen = choose(
-        [*_reaching(both, pairs, floor), *_reaching(both.swapped, swapped(pairs), floor)]
-    )
+    chosen = choose([_reaching(both, pairs, floor), _reaching(both.swapped, swapped(pairs), floor)])
     rows = side_by_side(
         _values(both, pairs, chosen, conditioned),
         _values(both.swapped, swapped(pairs), chosen, conditioned),
@@ -55,13 +51,9 @@ def signal_shifts(
     )
 
 
-def _reaching(both: BothSets, pairs: pa.Table, floor: float) -> list[sa.Select[Any]]:
-    floor *= float(np.nanmin(floats(pairs["divisor_a"]), initial=1))
-    ids, signals = integers(pairs["result_a"]), integers(pairs["set_a"])
-    return [
-        both.pair.keying.pips(ids[signals % SLOTS_PER_RESULT == PIP_SLOT], floor),
-        both.pair.keying.probabilities(both.pair.a.ids, signals, floor),
-    ]
+def _reaching(both: BothSets, pairs: pa.Table, floor: float) -> sa.Subquery:
+    least_divisor = float(np.nanmin(floats(pairs["divisor_a"]), initial=1))
+    return both.pair.keying.vectors(integers(pairs["set_a"]), floor * least_divisor)
 
 
 def _values(both: BothSets, pairs: pa.Table, chosen: KeyTest, conditioned: bool) -> pa.Table:

@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import booleans, first_where, integers, with_columns
+from registry.arrays import booleans, first_where, integers
 from registry.joins import join, looked_up, numbered, stacked, suffixed
 from registry.queries.comparing.pairing import Pair, Side
 from registry.queries.comparing.signal_pairs import BothSets
-from registry.queries.variant_matching import matching_variants, pip_vector
+from registry.queries.variant_matching import matching_variants
 from registry.store.expressions import Expression, rsid, variant_name
 from registry.store.schema import candidate
 
@@ -39,13 +39,9 @@ def signal_variants(both: BothSets, rows: pa.Table, chosen: KeyTest) -> pa.Table
     rows = rows.rename_columns({"result_a": "result", "vector_a": "vector"}).drop_columns("set_a")
     found = join(listed_variants(pair, chosen), rows, "result")
 
-    stored = pair.keying.probabilities(
-        pair.a.ids, integers(rows["vector"].drop_null()), 0
-    ).subquery()
+    stored = pair.keying.vectors(integers(rows["vector"].drop_null()), floor=0)
     query = sa.select(*stored.c["vector", "ordinal", "probability"]).where(chosen(stored.c.key))
-    found = looked_up(found, pair.database.table(query), "vector", "ordinal")
-    single = pc.equal(found["vector"], pip_vector(integers(found["result"])))
-    return with_columns(found, probability=pc.if_else(single, found["pip"], found["probability"]))
+    return looked_up(found, pair.database.table(query), "vector", "ordinal")
 
 
 def side_by_side(a: pa.Table, b: pa.Table) -> pa.Table:

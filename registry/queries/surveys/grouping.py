@@ -69,7 +69,7 @@ def group_signals(
         later=pc.max_element_wise(links["node_a"], links["node_b"]),
         earlier=pc.min_element_wise(links["node_a"], links["node_b"]),
     )
-    links = ordered(links, "-paired", "-similarity", "later", "earlier")
+    links = first_per(links, ["earlier", "later"], "-paired", "-similarity", "later", "earlier")
     group = linked_groups(
         integers(links["earlier"]),
         integers(links["later"]),

@@ -87,10 +87,10 @@ def signal_groups(
 
     grouping = group_signals(analyses, pairings, min_similarity)
     heads = _heads(grouping)
-    rows = join(numbered(grouping.statuses, "as_named"), heads, "group")
+    rows = join(numbered(grouping.statuses, "as_named"), _placed(heads), "group")
     rows = _with_lead_statistics(Keying.of(scope, results, build), rows)
     rows = _with_best_discarded(scope, {side.name: side for side in sides}, rows)
-    rows = _with_resemblance(grouping, rows)
+    rows = _with_resemblance(grouping, heads, rows)
     places = results.select(["id", "locus", "own_trait"])
     rows = looked_up(
         rows, places.rename_columns(["result", "locus_there", "trait_there"]), "result"
@@ -127,7 +127,7 @@ def pivoted(rows: pa.Table, names: Sequence[str]) -> pa.Table:
 
 
 def _heads(grouping: Grouping) -> pa.Table:
-    """For each group that is wanted: the signal that stands for it, and its `place` in order."""
+    """For each group, the signal that stands for it."""
     heads = first_per(grouping.signals, ["group"])
     totals = aggregated(
         grouping.signals, ["group"], trait=("trait", "first"), wanted=("wanted", "any")
@@ -136,7 +136,7 @@ def _heads(grouping: Grouping) -> pa.Table:
     heads = looked_up(heads, totals, "group")
     heads = looked_up(heads, aggregated(found, ["group"], n_found=("analysis", "count")), "group")
     rank = chromosome_ranks(heads["chrom"])
-    heads = with_columns(
+    return with_columns(
         heads.select(["group", "locus", "trait", "lead", "chrom", "pos", "wanted"]),
         label=_labels(heads["lead"]),
         lead_analysis=heads["analysis"],
@@ -144,9 +144,12 @@ def _heads(grouping: Grouping) -> pa.Table:
         chromosome=pa.array(rank, mask=rank == 0),
         **{f"lead_{name}": heads[name] for name in ("set", "result", "variant_key", "orientation")},
     )
-    return numbered(
-        ordered(heads.filter(field("wanted")), "chromosome", "pos", "locus", "label"), "place"
-    )
+
+
+def _placed(heads: pa.Table) -> pa.Table:
+    """Those that are wanted, with their `place` along the genome."""
+    wanted = heads.filter(field("wanted"))
+    return numbered(ordered(wanted, "chromosome", "pos", "locus", "label"), "place")
 
 
 def _labels(leads: pa.ChunkedArray) -> pa.Array:
@@ -223,10 +226,9 @@ def _with_best_discarded(scope: Scope, sides: dict[str, Side], rows: pa.Table) -
     return looked_up(rows, best, "group", "analysis")
 
 
-def _with_resemblance(grouping: Grouping, rows: pa.Table) -> pa.Table:
+def _with_resemblance(grouping: Grouping, heads: pa.Table, rows: pa.Table) -> pa.Table:
     """Where an analysis has no set: the other group whose signal in it is most like this one."""
-    heads = first_per(grouping.signals.select(["group", "lead"]), ["group"])
-    labels = with_columns(heads.select(["group"]), label=_labels(heads["lead"]))
+    labels = heads.select(["group", "label"])
     nodes = looked_up(grouping.signals.select(["node", "group", "analysis"]), labels, "group")
     links = stacked([grouping.links, swapped(grouping.links)])
     links = looked_up(links, suffixed(nodes, "a", "node", "group"), "node_a")
