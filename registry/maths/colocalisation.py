@@ -60,8 +60,9 @@ def p_same(
 ) -> Floats:
     """The probability that two signals have the same causal variant, given that both are real.
 
-    `agreement` is the sum of a x b over the `shared` candidates, where each signal sums to 1.
-    NaN gives NaN.
+    `agreement` is the sum of a x b over the `shared` candidates, where each signal sums to 1. A
+    signal's probabilities are proportional to its Bayes factors, so each hypothesis has as its
+    likelihood the mean of a x b over the pairs of variants that it allows. NaN gives NaN.
     """
     if not 0 < prior < 1:
         raise RegistryError(
@@ -70,5 +71,7 @@ def p_same(
     agreement = np.minimum(agreement, 1)
     with np.errstate(all="ignore"):
         same = prior * agreement / shared
-        distinct = (1 - prior) * (1 - agreement) / (candidates_a * candidates_b)
+        distinct = (
+            (1 - prior) * (1 - agreement) / np.maximum(candidates_a * candidates_b - shared, 1)
+        )
         return np.asarray(same / (same + distinct))

@@ -1,5 +1,6 @@
 import itertools
 import math
+import statistics
 
 import pandas as pd
 import pytest
@@ -7,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from registry import RegistryError, RegistryWarning
-from tests.helpers import pip_table, records, signal_table, store
+from tests.helpers import cli, pip_table, records, signal_table, store
+from tests.shared_data import data_path
 
 
 def at(*positions):
@@ -112,10 +114,10 @@ def test_a_joint_fit_is_not_independent_of_what_it_includes(registry):
 @pytest.mark.parametrize(
     ("table", "options", "cause"),
     [
-        (pip_table({"rs1": 1.0}), {}, "b uses rsIDs.*--variants"),
-        (pip_table({"1:100:A:G": 1.0}), {"build": "hg19"}, "GRCh37.*--chain"),
+        (pip_table({"rs1": 1.0}), {}, "b uses rsIDs.*`variants`"),
+        (pip_table({"1:100:A:G": 1.0}), {"build": "hg19"}, "GRCh37.*`chain`"),
         (pip_table({"2:100:A:G": 1.0}), {}, "different regions"),
-        (pip_table({"1:200:A:G": 1.0}), {}, "wrong --build"),
+        (pip_table({"1:200:A:G": 1.0}), {}, "wrong `build`"),
     ],
 )
 def test_analyses_with_nothing_in_common_get_the_likely_cause(registry, table, options, cause):
@@ -189,3 +191,150 @@ def test_signals_pair_as_a_search_of_all_pairings_would(registry, a, b, offset):
         one, other = a[row.signal_a - 1], b[row.signal_b - 1]
         assert row.similarity == pytest.approx(similarity(one, other))
         assert row.size_ratio_shared == pytest.approx(size_on(one, other) / size_on(other, one))
+
+
+def test_impure_signals_never_pair(study):
+    effects = study.sets("eur", "afr", all_signals=True).set_index(["analysis", "locus", "signal"])
+    found = study.compare("eur", "afr", all_signals=True)
+    for side, name in (("a", "eur"), ("b", "afr")):
+        rows = found.dropna(subset=f"signal_{side}")
+        purity = effects.purity[[(name, *key) for key in records(rows, "locus", f"signal_{side}")]]
+        impure = rows[(purity < 0.5).to_numpy()]
+        assert len(impure) > 10 and set(impure.match) == {f"only_{side}"}
+
+
+def test_members_have_both_probabilities(registry, db):
+    store(registry, "a", signal_table({"V1": 0.6, "V2": 0.3, "V3": 0.09, "V4": 0.01}))
+    store(registry, "b", signal_table({"V1": 0.5, "V2": 0.02, "V4": 0.48}))
+    columns = ("variant", "membership", "probability_a", "probability_b", "status_b")
+    assert records(registry.compare("a", "b", members=True), *columns) == [
+        ("V1", "shared", 0.6, 0.5, "analysed"),
+        ("V2", "only_a", 0.3, 0.02, "analysed"),
+        ("V3", "only_a", 0.09, None, "not_analysed"),
+        ("V4", "only_b", 0.01, 0.48, "analysed"),
+    ]
+    found = registry.compare("a", "b", members=True, shared_candidates=True)
+    assert list(found.variant) == ["V1", "V2", "V4"]
+    assert list(found.probability_a) == pytest.approx([0.6 / 0.91, 0.3 / 0.91, 0.01 / 0.91])
+    assert records(registry.compare("a", "b"), "n_shared", "n_only_a", "n_only_b") == [(1, 2, 1)]
+    shown = cli("compare", "a", "b", db=db).stdout
+    assert shown.count("V1") == 2 and "n_shared" in shown
+
+
+def test_a_locus_wide_set_meets_the_union_of_the_others_once(registry):
+    others = dict.fromkeys(["rs2", "rs8", "rs9", "rs11"], 0.0)
+    own = [{"rs2": 1.0}, {"rs8": 0.5, "rs9": 0.5}]
+    store(registry, "two", signal_table(*(others | signal for signal in own)))
+    store(registry, "three", signal_table(*(others | signal for signal in [*own, {"rs11": 1.0}])))
+    store(registry, "wide", data_path("tools/mscaviar"))
+    columns = ("match", "signal_a", "sets_a", "size_a", "size_b", "n_shared", "no_ratio")
+    assert records(registry.compare("two", "wide"), *columns) == [
+        ("locus_wide", None, 2, 3, 3, 3, "unknown_level")
+    ]
+    (row,) = registry.compare("wide", "three").itertuples()
+    assert (row.size_b, row.sets_b, list(row.only_b)) == (4, 3, ["rs11"])
+    counts = ("matched", "locus_wide", "no_verdict", "smaller", "gained", "lost")
+    assert records(registry.summary("wide", against="three"), *counts)[1] == (1, 1, 1, 0, 0, 0)
+    found = registry.signals("wide", "two")
+    assert records(found, "status_wide", "status_two") == [("locus_wide", "found")] * 2
+
+
+@pytest.mark.parametrize(
+    ("levels", "reason"), [((None, None), "unknown_level"), ((0.95, 0.99), "different_levels")]
+)
+def test_sets_of_unknown_or_different_levels_get_no_verdict(registry, levels, reason):
+    for name, level in zip(("cs95", "cs99"), levels, strict=True):
+        store(registry, name, data_path(f"comparisons/eur_{name}.tsv"), level=level)
+    with pytest.warns(RegistryWarning, match="14 pair.* no size ratio"):
+        found = registry.compare("cs95", "cs99")
+    assert set(records(found, "level_a", "level_b", "size_ratio", "no_ratio")) == {
+        (*levels, None, reason)
+    }
+    columns = ("level", "matched", "smaller", "no_verdict", "median_ratio")
+    row = records(registry.summary("cs95", against="cs99"), *columns)[1]
+    assert row == (levels[0], 14, 0, 14, None)
+
+
+def test_reported_sets_of_one_known_level_get_a_ratio(registry):
+    for name, sets in (("a", ["1", None, None]), ("b", ["1", "1", None])):
+        store(registry, name, pip_table([0.9, 0.1, 0.0], set=sets), model="multi", level=0.9)
+    assert records(registry.compare("a", "b"), "size_ratio", "no_ratio") == [(0.5, None)]
+
+
+def test_regions_that_overlap_without_their_variants_point_to_the_build(registry):
+    fits = sorted(data_path("study/susie").glob("locus0[1-9].EUR.rds"))
+    store(registry, "eur", fits)
+    store(registry, "afr", data_path("comparisons/afr-wrong-build.tsv.gz"), ancestry="AFR")
+    for ask in (
+        registry.compare,
+        registry.shifts,
+        registry.signals,
+        lambda a, b: registry.summary(b, against=a),
+        lambda a, b: registry.summary(b, against=a, bins=True),
+    ):
+        with pytest.warns(RegistryWarning, match="overlap but almost none.*not be on GRCh38"):
+            ask("eur", "afr")
+
+
+def test_ancestries_of_one_build_are_not_doubted(study, recwarn):
+    study.compare("eur", "afr", "eas")
+    study.shifts("afr", "eas")
+    assert not [one for one in recwarn if "build" in str(one.message)]
+
+
+def test_the_same_results_from_the_same_files_share_samples(registry, tmp_path):
+    both = pd.concat(
+        pip_table({"V1": pip, "V2": 1 - pip}, analysis=name)
+        for name, pip in (("x", 0.9), ("y", 0.8))
+    )
+    both.to_csv(file := tmp_path / "two.tsv", sep="\t", index=False)
+    for name in ("first", "again"):
+        store(registry, name, file, model="single")
+    with pytest.warns(RegistryWarning, match="same results from the same files"):
+        found = registry.compare("first.x", "again.x", "first.y", "again.y")
+    assert records(found.assign(given=found.p_same.notna()), "shared_samples", "given") == [
+        (True, False),
+        (None, True),
+        (None, True),
+    ]
+    assert registry.overlaps().shared_samples.sum() == 2
+
+
+def test_a_reweighting_to_the_same_prior_changes_no_signal(registry):
+    store(registry, "parent", data_path("tools/finemap"))
+    registry.reweight("parent", registry.loci("parent").prior[0], "child")
+    for conditioned in (False, True):
+        found = registry.compare("parent", "child", shared_candidates=conditioned)
+        columns = ("target_a", "target_b", "match", "jaccard", "size_ratio_shared")
+        assert records(found, *columns) == [("signal", "signal", "matched", 1, 1)] * 2
+    counts = records(registry.summary("child", against="parent"), "signals", "equal", "gained")
+    assert counts == [(2, None, None), (2, 2, 0)]
+
+
+@settings(max_examples=4)
+@given(a=signals, b=signals, offset=st.integers(0, 3), prior=st.sampled_from([0.05, 0.5]))
+def test_p_same_is_bayes_rule_over_every_two_variants(registry, a, b, offset, prior):
+    """The signal of a puts half its mass on no variant, which must not count against it."""
+    a, b = (
+        {variant: w / sum(side[0]) for variant, w in zip(variants, side[0], strict=True)}
+        for side, variants in ((a, at(*range(1, 7))), (b, at(*range(1 + offset, 7 + offset))))
+    )
+    store(registry, "a", signal_table({v: p / 2 for v, p in a.items()}), replace=True)
+    store(registry, "b", signal_table(b), replace=True)
+    same = [a[v] * b[w] for v in a for w in b if v == w]
+    distinct = [a[v] * b[w] for v in a for w in b if v != w]
+    weights = prior * statistics.mean(same), (1 - prior) * statistics.mean(distinct)
+    (found,) = registry.compare(
+        "a", "b", min_similarity=0, prior_same=prior
+    ).p_same.dropna().tolist() or [0]
+    assert found == pytest.approx(weights[0] / sum(weights))
+    assert all(p == pytest.approx(found) for p in registry.overlaps(prior_same=prior).p_same)
+
+
+def test_p_same_needs_the_candidates_and_a_prior(registry):
+    store(registry, "whole", [0.9, 0.1, 0.0])
+    store(registry, "members", [0.9, 0.1], candidates=500)
+    assert registry.compare("whole", "members").p_same.isna().all()
+    assert registry.overlaps().p_same.isna().all()
+    with pytest.raises(RegistryError, match="`prior_same` is 1"):
+        registry.compare("whole", "members", prior_same=1)

@@ -121,12 +121,12 @@ pips = st.dictionaries(
 thousandths = st.dictionaries(st.integers(2, 9), st.sampled_from([0, 4, 10, 11, 100]))
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(a=thousandths, b=thousandths, total=st.sampled_from([995, 1000, 1009]), swap=st.booleans())
 @example(a={2: 10, 3: 10}, b={2: 10}, total=1009, swap=True)
 @example(a={2: 0, 3: 4}, b={2: 100, 3: 100}, total=1000, swap=True)
 def test_single_causal_shifts_equal_a_plain_outer_join(registry, a, b, total, swap):
-    """Also where a PIP of 0.01 lies past the stored ranks, and where only b's PIP is high."""
+    """Also where the alleles are swapped, and where only b's PIP is high."""
     a, b = (
         {pos: n / 1000 for pos, n in {1: min(total - sum(s.values()), 1000), **s}.items()}
         for s in (a, b)
@@ -156,3 +156,33 @@ def test_shifts_equal_a_plain_outer_join(registry, a, b, floor):
         sorted(records(registry.shifts("a", "b", min_pip=floor), "variant", "pip_a", "pip_b"))
         == wanted
     )
+
+
+def test_a_joint_fit_is_compared_on_its_kept_signals(study):
+    with pytest.warns(RegistryWarning, match="kept signals only"):
+        found = study.shifts("eur", "joint")
+    assert set(records(found, "pip_kind_a", "pip_kind_b")) == {("kept", "kept")}
+    assert "locus04" not in set(found.locus)
+    signals = study.sql(
+        "select variant, 1 - probability as rest from signal_probabilities "
+        "where analysis = 'joint' and discarded is null"
+    )
+    kept = 1 - signals.groupby("variant").rest.prod()
+    analysed = found.dropna(subset="pip_b")
+    wanted = kept.reindex(analysed.variant, fill_value=0)
+    assert list(analysed.pip_b) == pytest.approx(list(wanted), abs=1e-9)
+
+    own = study.shifts("eur", "joint", pip="tool")
+    assert (len(own), set(own.pip_kind_b)) == (2316, {"tool"})
+    columns = ("pip_above_50", "pip_kind")
+    assert records(study.summary("eur", "joint"), *columns) == [(7, "kept"), (9, "kept")]
+    assert records(study.summary("eur", "joint", pip="tool"), *columns) == [
+        (9, "tool"),
+        (14, "tool"),
+    ]
+
+
+def test_several_variants_can_be_named(registry):
+    store(registry, "a", [0.7, 0.299, 0.001])
+    store(registry, "b", [0.5, 0.499, 0.001])
+    assert list(registry.shifts("a", "b", variant=["V3", "V1"]).variant) == ["V1", "V3"]

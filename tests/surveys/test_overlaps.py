@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from registry import Registry
-from registry.errors import RegistryError
+from registry.errors import RegistryError, RegistryWarning
 from registry.queries.surveys import stored_sets
 from tests.helpers import pip_table, records, signal_table, store
 
@@ -187,24 +187,31 @@ def test_both_allele_orders_match_exactly(registry):
 
 def test_sets_that_are_no_signals_overlap_by_members(registry):
     store(registry, "signal", {"V1": 0.6, "V2": 0.4, "V3": 0.0})
-    listed = pd.DataFrame({"configuration": ["V3", "V2"], "probability": [0.7, 0.3]})
-    store(registry, "listed", listed)
     reported = pip_table({"V1": 0.9, "V2": 0.1, "V3": 0.8}, set=["1", "1", "2"])
     store(registry, "reported", reported, model="multi")
     columns = (*PAIR, "n_shared", "similarity", "shared_mass_a")
-    assert records(registry.overlaps("signal"), *columns) == [
-        ("signal", "listed", 1, None, pytest.approx(0.4)),
-        ("signal", "reported", 2, None, pytest.approx(1)),
-    ]
-    assert records(registry.overlaps(level=0.5), *PAIR, "signal_b", "size_a") == [
-        ("signal", "reported", 1, 1),
-        ("listed", "reported", 2, 1),
-    ]
-    assert list(registry.overlaps("reported", level=0.9).analysis_b) == [
-        "signal",
-        "listed",
-        "listed",
-    ]
+    assert records(registry.overlaps(), *columns) == [("signal", "reported", 2, None, 1)]
+    assert records(registry.overlaps(level=0.5), "signal_b", "size_a") == [(1, 1)]
+
+
+def test_derived_signals_overlap_as_compare_pairs_them(registry):
+    store(registry, "signal", {"V1": 0.6, "V2": 0.4, "V3": 0.0, "V4": 0.0})
+    listed = pd.DataFrame({"configuration": ["V3,V1", "V3,V2"], "probability": [0.7, 0.3]})
+    store(registry, "listed", listed)
+    columns = ("signal_b", "n_shared", "similarity", "p_same", "shared_mass_a", "shared_mass_b")
+    for level in (0.95, 0.5, 0.999):
+        (row,) = records(registry.overlaps(level=level), *columns)
+        pair = registry.compare("signal", "listed", level=level).dropna(subset="similarity")
+        assert row == pytest.approx(records(pair, *columns)[0])
+        assert row[2] == pytest.approx(math.sqrt(0.42) + math.sqrt(0.12))
+
+
+def test_a_joint_fit_against_its_own_ancestry_gets_a_note(registry):
+    with_bayes_factors(registry, "eur", {1: 9.0, 2: 8.0})
+    with_bayes_factors(registry, "joint", {1: 19.0, 2: 18.0}, ancestry="EUR,AFR")
+    for ask in (registry.overlaps, registry.compare):
+        with pytest.warns(RegistryWarning, match="joint is a joint fit.*perhaps eur"):
+            ask("eur", "joint")
 
 
 def test_members_only_files_leave_the_shared_mass_unknown(registry):
@@ -225,7 +232,7 @@ def test_only_current_versions_are_partners(registry):
 def test_an_empty_registry_and_bad_priors(registry):
     assert registry.overlaps().empty and "h4" in registry.overlaps()
     assert registry.summary().empty
-    with pytest.raises(RegistryError, match="--p12 is 0"):
+    with pytest.raises(RegistryError, match="`p12` is 0"):
         registry.overlaps(p12=0)
 
 

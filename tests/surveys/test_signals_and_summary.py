@@ -1,5 +1,9 @@
+import itertools
+
 import pandas as pd
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from registry.errors import RegistryError, RegistryWarning
 from tests.helpers import pip_table, records, signal_table, store
@@ -22,9 +26,13 @@ def test_a_signal_in_two_windows_is_one_row(registry):
     store(registry, "wide", pip_table(pips))
     store(registry, "tiled", pd.concat([pip_table(pips, locus=name) for name in ("w1", "w2")]))
     assert records(registry.signals("wide", "tiled"), "label", "n_found") == [("1:5:A:G", 2)]
-    assert records(registry.summary("tiled"), "signals", "pip_above_50") == [(2, 1)]
+    assert records(registry.summary("tiled"), "signals", "pip_above_50") == [(1, 1)]
     assert registry.summary("tiled", against="wide", bins=True).variants.sum() == 2
-    assert registry.overlaps().analysis_a.tolist() == ["wide", "wide"]
+    assert registry.overlaps().analysis_a.tolist() == ["wide"]
+    counts = records(registry.summary("tiled", against="wide"), "matched", "gained", "lost")
+    assert counts[1] == (1, 0, 0)
+    store(registry, "other", {"1:5:A:G": 0.0, "1:6:A:G": 0.0, "1:7:A:G": 1.0})
+    assert list(registry.signals("tiled", "other", locus="w2").status_tiled) == ["found"]
 
 
 def test_traits_keep_their_own_rows(registry):
@@ -84,18 +92,16 @@ def test_what_cannot_be_surveyed_is_refused_or_left_empty(registry):
     store(registry, "old", {"1:5:A:G": 1.0}, build="GRCh37")
     store(registry, "far", {"2:5:A:G": 1.0})
     store(registry, "marginal", {"1:5:A:G": 0.92, "1:6:A:G": 0.9}, model="multi")
-    store(registry, "listed", pd.DataFrame({"configuration": ["1:5:A:G"], "probability": [1.0]}))
     store(registry, "cut", {"1:5:A:G": 0.7})
     for others, problem in {
         (): "at least two",
         ("old",): "different builds",
         ("far",): "no variant in common",
         ("marginal",): "no credible sets",
-        ("listed",): "locus-wide",
     }.items():
         with pytest.raises(RegistryError, match=problem):
             registry.signals("a", *others)
-    with pytest.raises(RegistryError, match="add --against"):
+    with pytest.raises(RegistryError, match="add `against`"):
         registry.summary(bins=True)
     with pytest.raises(RegistryError, match="different builds"):
         registry.summary("old", against="a")
@@ -106,3 +112,67 @@ def test_what_cannot_be_surveyed_is_refused_or_left_empty(registry):
     assert records(found.loc[["marginal", "cut"]], *columns) == [(None, None, 1), (0, 1, 0)]
     bins = registry.summary("cut", against="b", bins=True).query("variants > 0")
     assert list(bins.pip_b) == ["0.5-0.9", "not_listed"]
+
+
+# For each signal, the weight of each variant. An analysis has the variants that its signals name.
+weights = st.dictionaries(
+    st.integers(1, 5), st.sampled_from([1, 1, 5, 100]), min_size=1, max_size=3
+)
+
+
+@settings(max_examples=3)
+@given(st.lists(st.lists(weights, min_size=1, max_size=3), min_size=3, max_size=3))
+@example([[{1: 1}, {2: 1}], [{1: 1, 2: 1}], [{1: 1, 3: 1}, {2: 1, 3: 1}]])
+def test_signals_and_summary_agree_under_every_order_of_the_names(registry, drawn):
+    for name, signals in zip("pqr", drawn, strict=True):
+        tables = [
+            {"V0": 0.0} | {f"V{v}": w / sum(s.values()) for v, w in s.items()} for s in signals
+        ]
+        store(registry, name, signal_table(*tables), replace=True)
+    first, *rest = (registry.signals(*names) for names in itertools.permutations("pqr"))
+    for found in rest:
+        pd.testing.assert_frame_equal(found[first.columns], first)
+
+    for a, b in ("pq", "qp", "qr", "rq"):
+        groups = registry.signals(a, b)
+        in_a, in_b = groups[f"status_{a}"], groups[f"status_{b}"]
+        baseline, row = registry.summary(b, against=a).itertuples()
+        for name, counted in ((a, baseline), (b, row)):
+            assert counted.signals == (first[f"status_{name}"] == "found").sum()
+        assert row.matched == (groups.n_found == 2).sum()
+        assert (row.gained, row.lost) == ((in_a != "found").sum(), (in_b != "found").sum())
+        assert row.gained_not_analysed == (in_a == "not_analysed").sum()
+        assert row.lost_not_analysed == (in_b == "not_analysed").sum()
+
+
+def test_a_private_variant_was_not_analysed_elsewhere(registry):
+    for name in ("joint", "eur", "afr"):
+        store(registry, name, data_path(f"comparisons/private-variant/{name}.tsv"))
+    for names in (("joint", "eur", "afr"), ("afr", "joint", "eur")):
+        assert records(registry.signals(*names), "label", "status_eur", "status_afr") == [
+            ("1:100:A:G", "found", "found"),
+            ("1:900:A:C", "found", "not_analysed"),
+        ]
+
+
+def test_a_light_cluster_is_judged_by_its_own_mass_and_is_not_found(registry, recwarn):
+    zeros = dict.fromkeys(["V1", "V2", "V3", "V4"], 0.0)
+    store(registry, "susie", signal_table(zeros | {"V1": 1.0}, zeros | {"V4": 1.0}))
+    store(registry, "dap", signal_table({"V1": 1.0}, {"V2": 0.2, "V3": 0.04}, {"V4": 0.013}))
+    found = registry.signals("susie", "dap")
+    assert records(found, "label", "n_found", "status_susie", "status_dap") == [
+        ("V1", 2, "found", "found"),
+        ("V2", 0, "not_found", "unreached"),
+        ("V4", 1, "found", "unreached"),
+    ]
+    assert (found.shared_mass_susie[1], found.shared_fraction_susie[1]) == pytest.approx((0.24, 1))
+    columns = ("signals", "left_out", "matched", "gained", "lost")
+    assert records(registry.summary("dap", against="susie"), *columns)[1] == (1, 2, 1, 0, 1)
+    assert not [one for one in recwarn if "under half" in str(one.message)]
+
+
+def test_traits_are_counted_apart_from_loci(registry):
+    tables = (pip_table({"1:5:A:G": 1.0}, locus="cis", trait=gene) for gene in "GHI")
+    store(registry, "liver", pd.concat(tables))
+    columns = ("loci", "traits", "results", "loci_with_signal", "signals")
+    assert records(registry.summary(), *columns) == [(1, 3, 3, 1, 3)]

@@ -47,8 +47,15 @@ def test_overlaps_agree_with_compare(study):
     compared = compared[compared.shared.map(len) > 0]
     both = compared.merge(study.overlaps("joint"), on=keys, validate="1:1")
     assert len(both) == len(compared) > 25
-    assert list(both.n_shared) == list(both.shared.map(len))
-    for name in ("similarity", "shared_mass_a", "shared_mass_b", "size_a", "size_b"):
+    for name in (
+        "n_shared",
+        "similarity",
+        "p_same",
+        "shared_mass_a",
+        "shared_mass_b",
+        "size_a",
+        "size_b",
+    ):
         assert list(both[f"{name}_x"]) == pytest.approx(list(both[f"{name}_y"]), abs=1e-9)
 
 
@@ -80,7 +87,7 @@ def test_signals_are_found_where_the_simulation_put_them(study):
 
 
 def test_summary_counts_what_susier_gives(study):
-    found = study.summary().set_index("analysis")
+    found = study.summary(pip="tool").set_index("analysis")
     sets, pips = expected("susie_cs_stored.tsv"), expected("susie_pip.tsv.gz")
     for label in ("EUR", "AFR", "EAS"):
         pattern, row = rf"locus\d+\.{label}", found.loc[NAMES[label]]

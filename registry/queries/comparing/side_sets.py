@@ -24,18 +24,18 @@ _MEMBER_COLUMNS = ("rank", "ordinal", "variant", "variant_key", "orientation", "
 
 
 def is_repeat(sets: pa.Table) -> Booleans:
-    return booleans(pc.equal(sets["discarded"], "in_other_window"))
+    return booleans(pc.is_in(sets["discarded"], pa.array(["duplicate", "in_other_window"])))
 
 
 @dataclass(frozen=True)
 class SideSets:
     """`members` has `set` and _MEMBER_COLUMNS. `sets` has `set`, `result`, `trait`, `flags`,
-    _SHOWN and these:
+    `discarded`, _SHOWN and these:
 
     is_signal   it has probabilities of its own, unlike a reported or locus-wide set
     locus_wide  it stands for all the signals of its locus
     pure        it is not known to be impure
-    repeat      an overlapping window holds the same signal, and it counts there
+    repeat      it is another set over again, in its result or in an overlapping window
     vector      the probabilities behind it: its signal's, else its result's PIPs
     mass        its signal's whole mass, and `listed` how many variants that has
     unplaced    what its signal gives to the null, or to variants that it does not list
@@ -53,7 +53,7 @@ class SideSets:
         is_signal = booleans(pc.is_in(heads["target"], pa.array(RANKED_TARGETS)))
         result = integers(heads["result_id"])
         sets = with_columns(
-            heads.select(_SHOWN),
+            heads.select([*_SHOWN, "discarded"]),
             set=heads["id"],
             result=result,
             flags=set_flags(heads),

@@ -85,8 +85,9 @@ def group_signals(
 
 
 def _signals_of(own: SideSets) -> pa.Table:
-    """An impure effect is no signal, nor is a set with no member, or one for a whole locus."""
+    """An impure or duplicate effect is no signal, nor is an empty set, or one for a whole locus."""
     sets = own.sets.filter(field("pure") & (field("size") > 0) & ~field("locus_wide"))
+    sets = sets.filter(~field("discarded").isin(["duplicate"]))
     sets = sets.select(["set", "result", "signal", "target", "size", "lead", "flags", "usable"])
     places = own.side.results.select(["id", "analysis", "locus", "chrom", "own_trait", "wanted"])
     sets = looked_up(sets, places.rename_columns({"id": "result", "own_trait": "trait"}), "result")
