@@ -21,7 +21,7 @@ STRONG_SIMILARITY = 0.3
 # With less of its own mass than this on another's candidates, a signal was not analysed there.
 MIN_SHARED_FRACTION = 0.5
 # The prior probability that two signals of one locus have the same causal variant.
-PRIOR_SAME = 0.5
+PRIOR_SAME = 0.45
 DEFAULT_MIN_PIP = 0.01
 # coloc's priors per variant: causal for one signal only, and for both.
 COLOC_P_ONE = 1e-4

@@ -30,7 +30,7 @@ _MEMBERS = (
 
 @command(
     "registry compare joint eur afr eas",
-    brief="locus trait signal_a signal_b match p_same? size_a size_b size_ratio size_ratio_shared "
+    brief="locus trait signal_a signal_b match p_same size_a size_b size_ratio size_ratio_shared "
     "no_ratio n_shared n_only_a n_only_b lead_a lead_b flags_a flags_b | gene similarity target_a "
     "target_b coverage_a coverage_b differs",
     selection=True,

@@ -194,13 +194,12 @@ def test_signals_pair_as_a_search_of_all_pairings_would(registry, a, b, offset):
 
 
 def test_impure_signals_never_pair(study):
-    effects = study.sets("eur", "afr", all_signals=True).set_index(["analysis", "locus", "signal"])
-    found = study.compare("eur", "afr", all_signals=True)
-    for side, name in (("a", "eur"), ("b", "afr")):
-        rows = found.dropna(subset=f"signal_{side}")
-        purity = effects.purity[[(name, *key) for key in records(rows, "locus", f"signal_{side}")]]
-        impure = rows[(purity < 0.5).to_numpy()]
-        assert len(impure) > 10 and set(impure.match) == {f"only_{side}"}
+    """SuShiE gives the purity of the effects that it discards; susieR only discards them."""
+    found = study.compare("joint", "joint@1", "afr", all_signals=True)
+    impure = found[found.flags_a.str.contains("low_purity", na=False)]
+    assert len(impure) == 2 * 43 and set(impure.match) == {"only_a"}
+    found = study.compare("afr", "afr@1", all_signals=True)
+    assert found.match.value_counts().to_dict() == {"only_a": 36, "only_b": 36, "matched": 10}
 
 
 def test_members_have_both_probabilities(registry, db):
@@ -218,7 +217,7 @@ def test_members_have_both_probabilities(registry, db):
     assert list(found.probability_a) == pytest.approx([0.6 / 0.91, 0.3 / 0.91, 0.01 / 0.91])
     assert records(registry.compare("a", "b"), "n_shared", "n_only_a", "n_only_b") == [(1, 2, 1)]
     shown = cli("compare", "a", "b", db=db).stdout
-    assert shown.count("V1") == 2 and "n_shared" in shown
+    assert shown.count("V1") == 2 and "n_only" in shown
 
 
 def test_a_locus_wide_set_meets_the_union_of_the_others_once(registry):
@@ -262,8 +261,8 @@ def test_reported_sets_of_one_known_level_get_a_ratio(registry):
 
 
 def test_regions_that_overlap_without_their_variants_point_to_the_build(registry):
-    fits = sorted(data_path("study/susie").glob("locus0[1-9].EUR.rds"))
-    store(registry, "eur", fits)
+    fits = sorted(data_path("study/susie").glob("locus0[1-3].EUR.rds"))
+    registry.import_results(fits, analysis="eur", ancestry="EUR", build="GRCh38")
     store(registry, "afr", data_path("comparisons/afr-wrong-build.tsv.gz"), ancestry="AFR")
     for ask in (
         registry.compare,
@@ -319,7 +318,7 @@ def test_p_same_is_bayes_rule_over_every_two_variants(registry, a, b, offset, pr
         {variant: w / sum(side[0]) for variant, w in zip(variants, side[0], strict=True)}
         for side, variants in ((a, at(*range(1, 7))), (b, at(*range(1 + offset, 7 + offset))))
     )
-    store(registry, "a", signal_table({v: p / 2 for v, p in a.items()}), replace=True)
+    store(registry, "a", signal_table({v: p / 2 for v, p in a.items()}), candidates=6, replace=True)
     store(registry, "b", signal_table(b), replace=True)
     same = [a[v] * b[w] for v in a for w in b if v == w]
     distinct = [a[v] * b[w] for v in a for w in b if v != w]

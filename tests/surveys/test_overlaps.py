@@ -187,7 +187,7 @@ def test_both_allele_orders_match_exactly(registry):
 
 def test_sets_that_are_no_signals_overlap_by_members(registry):
     store(registry, "signal", {"V1": 0.6, "V2": 0.4, "V3": 0.0})
-    reported = pip_table({"V1": 0.9, "V2": 0.1, "V3": 0.8}, set=["1", "1", "2"])
+    reported = pip_table({"V1": 0.9, "V2": 0.1, "V3": 0.8, "V4": 0.0}, set=["1", "1", "2", None])
     store(registry, "reported", reported, model="multi")
     columns = (*PAIR, "n_shared", "similarity", "shared_mass_a")
     assert records(registry.overlaps(), *columns) == [("signal", "reported", 2, None, 1)]

@@ -24,10 +24,13 @@ def test_a_chain_never_merges_two_signals_of_one_result(registry):
 def test_a_signal_in_two_windows_is_one_row(registry):
     pips = {"1:5:A:G": 0.9, "1:6:A:G": 0.1}
     store(registry, "wide", pip_table(pips))
-    store(registry, "tiled", pd.concat([pip_table(pips, locus=name) for name in ("w1", "w2")]))
+    windows = (
+        pip_table(pips | {f"1:{pos}:A:G": 0.0}, locus=w) for w, pos in (("w1", 4), ("w2", 30))
+    )
+    store(registry, "tiled", pd.concat(windows))
     assert records(registry.signals("wide", "tiled"), "label", "n_found") == [("1:5:A:G", 2)]
     assert records(registry.summary("tiled"), "signals", "pip_above_50") == [(1, 1)]
-    assert registry.summary("tiled", against="wide", bins=True).variants.sum() == 2
+    assert registry.summary("tiled", against="wide", bins=True).variants.sum() == 4
     assert registry.overlaps().analysis_a.tolist() == ["wide"]
     counts = records(registry.summary("tiled", against="wide"), "matched", "gained", "lost")
     assert counts[1] == (1, 0, 0)
@@ -78,7 +81,7 @@ def test_the_best_discarded_effect_is_the_most_similar(study):
 
 def test_analyses_with_no_signal_give_no_rows(registry):
     for label in ("EUR", "AFR"):
-        store(registry, label, data_path(f"study/susie/locus04.{label}.rds"))
+        store(registry, label, data_path(f"study/susie/locus04.{label}.rds"), ancestry=label)
     assert registry.signals("EUR", "AFR").empty and registry.overlaps("EUR").empty
     assert records(registry.summary("AFR", against="EUR"), "signals", "matched") == [
         (0, None),
@@ -147,7 +150,10 @@ def test_signals_and_summary_agree_under_every_order_of_the_names(registry, draw
 
 def test_a_private_variant_was_not_analysed_elsewhere(registry):
     for name in ("joint", "eur", "afr"):
-        store(registry, name, data_path(f"comparisons/private-variant/{name}.tsv"))
+        ancestry = "EUR,AFR" if name == "joint" else name.upper()
+        store(
+            registry, name, data_path(f"comparisons/private-variant/{name}.tsv"), ancestry=ancestry
+        )
     for names in (("joint", "eur", "afr"), ("afr", "joint", "eur")):
         assert records(registry.signals(*names), "label", "status_eur", "status_afr") == [
             ("1:100:A:G", "found", "found"),

@@ -33,7 +33,7 @@ def test_posteriors_are_colocs(study):
 def test_a_fits_own_prior_does_not_enter_colocalisation(registry, fit):
     (file,) = data_path("study/susie_special").glob(f"{fit}*.rds")
     for name, path in ((fit, file), ("afr", data_path("study/susie/locus02.AFR.rds"))):
-        registry.import_results(path, analysis=name, ancestry="EUR", build="GRCh38")
+        registry.import_results(path, analysis=name, ancestry=path.suffixes[-2][1:], build="GRCh38")
     found, theirs = registry.overlaps(), coloc_posteriors()
     assert len(found) == 2
     for row in found.itertuples():

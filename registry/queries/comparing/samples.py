@@ -12,8 +12,8 @@ from registry.errors import some_of
 from registry.notes import note
 from registry.phrases import command, option
 from registry.store.database import Database
-from registry.store.expressions import among, of_uploads
-from registry.store.schema import result, source_file, stored_set
+from registry.store.expressions import among, of_uploads, result_of
+from registry.store.schema import result, set_member, source_file
 from registry.store.versions import Version
 from registry.thresholds import COMPARED_DIGITS
 
@@ -87,24 +87,23 @@ class Samples:
         return {v.id: set().union(*(by_upload[u] for u in v.uploads)) for v in self.versions}
 
     def _totals(self, uploads: list[int]) -> dict[tuple[int, str], tuple[Any, ...]]:
-        """Of the results and sets that each upload has from each run's files."""
+        """Of the results, and their sets' leads, that each upload has from each run's files."""
         if not uploads:
             return {}
-        origin, sets = (result.c.upload_id, result.c.source_digest), stored_set.c
+        origin, members = (result.c.upload_id, result.c.source_digest), set_member.c
         totals = (
             sa.func.sum(result.c.listed),
             sa.func.min(result.c.candidate_digest),
-            sa.func.min(sets.members),
-            *map(sa.func.sum, (result.c.pip_sum, sets.size, sets.coverage, sets.expected_causal)),
+            *map(sa.func.sum, (result.c.pip_sum, *members["ordinal", "probability", "pip"])),
         )
-        stored = (sets.result_id == result.c.id) & of_uploads(stored_set, uploads)
+        leading = (result_of(members.set_id) == result.c.id) & (members.rank == 1)
         rows = self.database.rows(
             sa.select(*origin, *(total.label(f"total_{n}") for n, total in enumerate(totals)))
-            .outerjoin_from(result, stored_set, stored)
+            .outerjoin_from(result, set_member, leading & of_uploads(set_member, uploads))
             .where(among(result.c.upload_id, uploads))
             .group_by(*origin)
             # With no set and no PIP, all results look alike.
-            .having((sa.func.count(sets.id) > 0) | (sa.func.sum(result.c.pip_sum) > 0))
+            .having((sa.func.count(members.set_id) > 0) | (sa.func.sum(result.c.pip_sum) > 0))
         )
         return {
             (row.pop("upload_id"), row.pop("source_digest")): tuple(map(_rounded, row.values()))

@@ -59,7 +59,8 @@ class SideSets:
             flags=set_flags(heads),
             is_signal=is_signal,
             locus_wide=heads["signal"].is_null(),
-            pure=~(floats(heads["purity"]) < MIN_PURITY),
+            pure=~(floats(heads["purity"]) < MIN_PURITY)
+            & ~booleans(pc.equal(heads["discarded"], "impure")),
             repeat=is_repeat(heads),
             vector=np.where(is_signal, integers(heads["id"]), pip_vector(result)),
             sets=np.ones(len(heads), np.int64),

@@ -21,6 +21,7 @@ from registry.store.database import Database
 from registry.store.expressions import Expression, among, of_results
 from registry.store.schema import candidate, result
 from registry.store.versions import Version
+from registry.thresholds import LEVEL_TOLERANCE
 
 HIGH_PIPS = {"pip_above_50": 0.5, "pip_above_90": 0.9, "pip_above_95": 0.95}
 # Each bin holds its upper edge, so that the last two add up to `pip_above_50`.
@@ -36,7 +37,7 @@ def high_pip_counts(
     query = sa.select(
         candidate.c.result_id.label("id"),
         *candidate.c["variant_key", "orientation"],
-        pips.pip().label("pip"),
+        _counted_pip(pips).label("pip"),
     ).where(of_results(candidate, integers(results["id"])), pips.pip() > min(HIGH_PIPS.values()))
     high = database.table(query.where(region.holds(candidate)) if region else query)
     high = join(high, results.select(["id", "version_row", "own_trait"]), "id")
@@ -85,6 +86,12 @@ def pip_bins(scope: Scope, a: Version, b: Version, pip: PipKind | None = None) -
     )
 
 
+def _counted_pip(pips: PipChoice) -> Expression:
+    """A kept PIP is computed, so it must pass an edge by more than the error of that. Otherwise two
+    variants that split one signal evenly would both count as above a half."""
+    return pips.pip() - LEVEL_TOLERANCE if pips.kept else pips.pip()
+
+
 def _counts(pair: Pair, pips: PipChoice) -> Integers:
     """The variants by their class in a (rows) and in b (columns)."""
     a, b = _distinct_variants(pair, pips), _distinct_variants(pair.swapped, pips)
@@ -104,7 +111,7 @@ def _counts(pair: Pair, pips: PipChoice) -> Integers:
 
 def _distinct_variants(pair: Pair, pips: PipChoice) -> sa.Subquery:
     side, region, wanted = pair.a, pair.region, booleans(pair.a.results["wanted"])
-    columns = (pips.pip().label("pip"), candidate.c.chrom, candidate.c.pos)
+    columns = (_counted_pip(pips).label("pip"), candidate.c.chrom, candidate.c.pos)
     listed = pair.keying.candidates(side.ids, *columns).subquery()
     is_wanted = sa.true() if wanted.all() else among(result.c.id, side.ids[wanted])
     if region:
