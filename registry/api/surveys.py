@@ -42,8 +42,8 @@ class SurveysMethods(Methods):
 
         Returns:
             A row for each pair: `n_shared` members, `similarity` and `clpp` (the sums of
-            sqrt(a x b) and of a x b), `p_same`, coloc's posteriors `h0` to `h4`, and
-            `shared_samples`. With `_a` and `_b`: `analysis`, `locus`, `trait`, `signal`,
+            sqrt(a x b) and of a x b), `p_same`, coloc's posteriors `h0`, `h1`, `h2`, `h3` and
+            `h4`, and `shared_samples`. With `_a` and `_b`: `analysis`, `locus`, `trait`, `signal`,
             `shared_mass`, `shared_fraction`, `size`, `lead`, `target`, `flags` and `ancestry`.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
@@ -121,9 +121,10 @@ class SurveysMethods(Methods):
             `pip_above_95` and `pip_kind`.
 
             With `against`, also `matched`, `weak`, `locus_wide`, `no_verdict`, `gained`, `lost`,
-            `gained_not_analysed`, `lost_not_analysed`, `discordant`, `shared_samples`, and both
-            plain and with `_shared`: `smaller`, `equal`, `larger` and `median_ratio`, which is
-            under 1 if its sets are smaller than those of `against`.
+            `gained_not_analysed`, `lost_not_analysed`, `discordant`, `shared_samples`, `smaller`,
+            `equal`, `larger` and `median_ratio`, which is under 1 if its sets are smaller than
+            those of `against`. Among the candidates of both: `smaller_shared`, `equal_shared`,
+            `larger_shared` and `median_ratio_shared`.
 
             With `bins`: `analysis_a`, `analysis_b`, the classes `pip_a` and `pip_b`, `variants`,
             `pip_kind_a` and `pip_kind_b`.

@@ -61,7 +61,7 @@ class Keying:
             vector, pip = pip_vector(candidate.c.result_id), candidate.c.pip
             query = sa.select(vector.label("vector"), candidate.c.ordinal, pip.label("probability"))
             query = query.where(
-                of_results(candidate, results[of_pips]), sa.or_(all_pips, pip >= floor)
+                of_results(candidate, results[of_pips]), sa.true() if all_pips else pip >= floor
             )
             parts.append(self.keyed(query, candidate, candidate.c.result_id))
         if not of_pips.all() or not parts:
@@ -95,7 +95,9 @@ class Keying:
         """The `key` of stored variant keys."""
         return integers(self.with_keys(pa.table({"variant_key": keys}))["key"])
 
-    def keyed(self, query: sa.Select[Any], rows: sa.Table, result_id: Expression) -> sa.Select[Any]:
+    def keyed(
+        self, query: sa.Select[*tuple[Any, ...]], rows: sa.Table, result_id: Expression
+    ) -> sa.Select[Any]:
         """A query of `rows`, with their `key` and `orientation`."""
         source: sa.FromClause = rows
         key: Expression = rows.c.variant_key

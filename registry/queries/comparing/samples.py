@@ -32,9 +32,9 @@ class Samples:
         for whole, part in ((a, b), (b, a)):
             if part.analysis in _included(whole):
                 return f"{whole.name} includes the samples of {part.name}"
-            if whole.parent_id == part.id:
+            if part.id in whole.parents:
                 return f"{whole.name} is derived from {part.name}"
-        if _included(a) & _included(b) or (a.parent_id and a.parent_id == b.parent_id):
+        if _included(a) & _included(b) or set(a.parents) & set(b.parents):
             return f"{a.name} and {b.name} share samples"
         if self._contents[a.id] & self._contents[b.id]:
             return f"{a.name} and {b.name} hold the same results from the same files"

@@ -140,7 +140,9 @@ def _mass_on_candidates(
     )
 
 
-def _candidates_shared(sets: StoredSets, pairs: sa.CTE, partial: Integers) -> sa.Select[Any]:
+def _candidates_shared(
+    sets: StoredSets, pairs: sa.CTE, partial: Integers
+) -> sa.Select[*tuple[Any, ...]]:
     """For pairs with one of these signals: how many candidates their results share."""
     a, b = (sets.candidates(candidate.c.result_id).subquery() for _ in "ab")
     return (

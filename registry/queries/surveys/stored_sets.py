@@ -116,7 +116,7 @@ class StoredSets:
         parts: list[sa.Select[Any]] = []
         if self.level <= RANKED_LEVEL:
             stored &= ids % SLOTS_PER_RESULT >= LOCUS_WIDE_SLOT
-            chosen = first_slots | among(set_member.c.set_id, ids[stored])
+            chosen: Expression = first_slots | among(set_member.c.set_id, ids[stored])
         else:
             chosen = among(set_member.c.set_id, ids[stored & ~of_signal])
             parts.append(self._ranked_anew(ids[of_signal]))

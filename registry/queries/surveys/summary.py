@@ -154,9 +154,10 @@ def changes(comparison: Comparison, of: Literal["a", "b"] = "b") -> Row:
             f"larger{suffix}": int((ratios > 1).sum()),
             f"median_ratio{suffix}": _median(ratios),
         }
-    for name, turned in (("gained", False), ("lost", True)):
-        sides = (swapped(table) if turned else table for table in (rows, counted))
-        statuses = _only_in_b(*sides, grouping.statuses)
+    for name, statuses in (
+        ("gained", _only_in_b(rows, counted, grouping.statuses)),
+        ("lost", _only_in_b(swapped(rows), swapped(counted), grouping.statuses)),
+    ):
         row[name] = len(statuses)
         row[f"{name}_not_analysed"] = int(booleans(pc.equal(statuses, "not_analysed")).sum())
     return row
