@@ -127,7 +127,7 @@ def purge(
 
 @command(
     "registry release freeze1",
-    brief="release analyses stored_by stored_at | description content_digest digest",
+    brief="release analyses stored_by stored_at description? content_digest digest",
 )
 def release(
     call: Call,
