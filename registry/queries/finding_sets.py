@@ -75,11 +75,11 @@ def common_request(
     A re-weighting has derived signals only, so beside one every result with configurations gives
     its derived signals too. Otherwise a result that has only an `any` set asks that of the others.
     """
-    reweighted = any(version.parent_id is not None for version in versions)
+    reweighted = any(len(version.parents) == 1 for version in versions)
     open_choice = request.target in (None, "signal") and request.count is None
     if reweighted and open_choice and has_derived_signals(results).any():
         with_own = results.filter(has_derived_signals(results))["analysis"].unique().to_pylist()
-        parents = [v.name for v in versions if v.parent_id is None and v.name in with_own]
+        parents = [v.name for v in versions if len(v.parents) != 1 and v.name in with_own]
         if parents:
             note(
                 "derived_signals",

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import sqlalchemy as sa
 
 from registry.arrays import (
     Integers,
@@ -15,11 +16,14 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import RegistryError
+from registry.joins import looked_up
 from registry.maths.credible_sets import MEMBER_SEPARATOR, Sets, overstated, set_flags
 from registry.notes import note
 from registry.phrases import option
 from registry.queries.finding_sets import NEEDS, SetRequest, find_sets, supports
 from registry.store.database import Database
+from registry.store.expressions import of_results
+from registry.store.schema import signal
 
 BASES = {
     "single": "single-causal PIPs",
@@ -59,7 +63,17 @@ def set_rows(database: Database, results: pa.Table, request: SetRequest, members
         flags=rows["flags"],
         members=names,
         derived=rows["derived"],
+        **_combined_signals(database, rows),
     )
+
+
+def _combined_signals(database: Database, sets: pa.Table) -> dict[str, pa.ChunkedArray]:
+    """`rests_on` and `p_same` of each set. A signal's set has the signal's id."""
+    query = sa.select(*signal.c["id", "rests_on", "p_same"]).where(
+        of_results(signal, integers(sets["result_id"])), signal.c.rests_on.is_not(None)
+    )
+    found = looked_up(sets.select(["id"]), database.table(query), "id")
+    return {name: found[name] for name in ("rests_on", "p_same")}
 
 
 def _member_rows(rows: pa.Table, found: Sets, chosen: Integers) -> pa.Table:
