@@ -65,8 +65,12 @@ def discover(sources: Sequence[Source], options: ImportOptions) -> Discovery:
 
 
 def read_sources(
-    sources: Sequence[Source], options: ImportOptions, stored_ancestry: str | None = None
+    sources: Sequence[Source],
+    options: ImportOptions,
+    stored_ancestry: str | None = None,
+    among_others: bool = False,
 ) -> Iterator[Read]:
+    """`among_others`: the analysis has further loci, so even one table is named after its file."""
     found = discover(sources, options)
     found.check()
     if found.skipped:
@@ -85,7 +89,7 @@ def read_sources(
             run,
             reading,
             settings,
-            len(found.runs) == 1,
+            len(found.runs) == 1 and not (among_others and run[0].frame is None),
             ancestry_of(run[0]) if options.split_by_ancestry else None,
         )
         for chosen, run in found.runs

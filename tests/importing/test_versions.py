@@ -132,26 +132,31 @@ def test_a_renamed_file_is_never_stored_twice(registry, files):
     assert loci_and_pips(registry) == [("x", 0.1), ("z", 0.2)]
 
 
-def test_a_corrected_table_that_comes_alone_is_not_added_as_a_new_locus(registry, files):
-    store(registry, "a", (files("x.tsv", [0.1, 0.9]), files("y.tsv")), model="single")
-    for mode in ("append", "update"):
-        with pytest.raises(ConflictError, match="`locus='x'` with `update=True`"):
-            registry.import_results(files("x.tsv", [0.3, 0.7]), analysis="a", **{mode: True})
-    registry.import_results(files("x.tsv", [0.3, 0.7]), analysis="a", locus="x", update=True)
-    assert loci_and_pips(registry) == [("x", 0.3), ("y", 0.96)]
+def test_a_table_that_joins_other_loci_alone_is_named_after_its_file(registry, files):
+    store(registry, "a", files("first.tsv", [0.1, 0.9]), model="single")
+    for name, pip in (("x", 0.2), ("y", 0.3)):
+        registry.import_results(files(f"{name}.tsv", [pip, 1 - pip]), analysis="a", append=True)
+    with pytest.raises(ConflictError, match="already holds the locus x"):
+        registry.import_results(files("x.tsv", [0.4, 0.6]), analysis="a", append=True)
+    registry.import_results(files("x.tsv", [0.4, 0.6]), analysis="a", update=True)
+    assert loci_and_pips(registry) == [("locus", 0.1), ("x", 0.4), ("y", 0.3)]
+    registry.import_results(files("first.tsv", [0.5, 0.5]), analysis="a", update=True)
+    assert loci_and_pips(registry) == [("first", 0.5), ("x", 0.4), ("y", 0.3)]
+    with pytest.raises(ConflictError, match="does not name its locus"):
+        store(registry, "a", [0.7, 0.3], update=True)
 
 
 def test_one_row_of_a_manifest_updates_its_own_loci(registry, files, tmp_path):
     manifest = tmp_path / "manifest.tsv"
     rows = "files\tanalysis\tancestry\tmodel\treplace\nx.tsv\ta\tEUR\tsingle\t\n"
     rows += "y.tsv\ta\tEUR\tsingle\t"
-    files("x.tsv", locus="x")
+    files("x.tsv")
     for pip, replace in ((0.2, ""), (0.3, "yes")):
-        files("y.tsv", [pip, 1 - pip], locus="y")
+        files("y.tsv", [pip, 1 - pip])
         manifest.write_text(f"{rows}{replace}\n")
         registry.import_results(manifest=manifest)
     assert loci_and_pips(registry) == [("x", 0.96), ("y", 0.3)]
-    files("x.tsv", [0.5, 0.5], locus="x")
+    files("x.tsv", [0.5, 0.5])
     with pytest.raises(ConflictError, match="the locus x"):
         registry.import_results(manifest=manifest)
 

@@ -89,6 +89,21 @@ def test_another_analysis_of_the_same_name_is_never_purged(lab, registry, db):
     assert list(registry.history().action) == ["import"]
 
 
+def test_a_copy_never_deletes_a_version_that_only_the_destination_had(lab, registry, db):
+    store(registry, "a", [1.0])
+    lab.copy(db)
+    lab.relabel("a", study="X")
+    registry.relabel("a", study="Y")
+    erase(lab, "a")
+    with pytest.warns(RegistryWarning) as notes:
+        lab.copy(destination=db)
+    assert [note.message.kind for note in notes] == ["purged", "not_purged", "withdrawn"]
+    assert registry.analyses().empty
+    registry.restore("a")
+    lab.copy(destination=db)
+    assert records(registry.analyses(), "study", "variants") == [("Y", 1)]
+
+
 def test_a_purge_of_schema_0001_still_keeps_its_version_out(lab, registry, db):
     store(lab, "a", [1.0])
     lab.copy(destination=db)

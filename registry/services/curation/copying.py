@@ -110,7 +110,7 @@ def _merge_into(database: Database, origin: Side) -> Merge:
         raise ConflictError(
             f"{database.name} already holds something else as {', '.join(clashes[:_MOST_NAMES])}"
             f"{more}. Copy the rest with {option('analyses')}, and import those under other "
-            "names; or withdraw and purge them there, and copy again."
+            "names; or copy to a new registry."
         )
     if merge.to_purge:
         record_purge(database, stored, merge.unrecorded, PURGED_ELSEWHERE, merge.to_purge)

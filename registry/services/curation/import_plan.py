@@ -149,7 +149,7 @@ class _Matching:
             twin = self._twin(row, places, replaced)
             # A table that comes alone is not named after its file, but is the same table.
             unnamed = twin and LONE_LOCUS in (twin["locus"], row["locus"]) and not self._named
-            if unnamed and not here:
+            if unnamed and not here and not (row["updates"] and row["locus"] != LONE_LOCUS):
                 new.append(False)
                 continue
             if not extending:
@@ -173,6 +173,9 @@ class _Matching:
         self, row: Row, places: set[tuple[str, str | None]], replaced: dict[int, Row]
     ) -> Row | None:
         """A stored result with this content, under another locus."""
+        if not row["listed"]:
+            # The files of two runs that found nothing can be equal to the byte.
+            return None
         checksum = self._checksums.get(Path(row["file"]).name)
         for other in self._with_values[tuple(map(row.get, VALUES))]:
             same = other["source_digest"] == row["source_digest"] or (
@@ -213,13 +216,8 @@ class _Matching:
 
     def _refuse_unnamed(self, row: Row) -> None:
         """It would be added as a locus of its own, beside the one that it was meant to correct."""
-        if row["locus"] != LONE_LOCUS or self._named:
-            return
-        name = Path(row["file"]).name
-        alike = [locus for locus, _ in self._at if name.startswith(f"{locus}.")]
-        if alike or row["updates"]:
+        if row["updates"] and row["locus"] == LONE_LOCUS and not self._named:
             raise ConflictError(
                 f"{row['file']} does not name its locus. Say which of {self._name}'s it corrects, "
-                f"or name a new one: {option('locus', max(alike, key=len, default='NAME'))} "
-                f"with {option('update', True)}."
+                f"or name a new one, with {option('locus')}."
             )

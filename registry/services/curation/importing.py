@@ -1,6 +1,7 @@
 """`import`: check every file, then store all of them in one transaction."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -9,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import sqlalchemy as sa
 
 from registry.errors import InputError, NotFoundError, RegistryError, bad_input, suggestion
 from registry.ingest.advice import advised
 from registry.ingest.options import SIDE_FILES, ImportOptions
-from registry.ingest.reading import read_sources
+from registry.ingest.reading import LONE_LOCUS, read_sources
 from registry.ingest.staging import Staged, Staging
 from registry.ingest.unused_options import given_options, refusal_of
 from registry.phrases import option
@@ -23,7 +25,9 @@ from registry.readers.side_files.manifest import ManifestRow, read_manifest
 from registry.services.answers import service
 from registry.services.arguments import checked_argument
 from registry.services.curation.submitting import carry_out, make_plans, outcome
+from registry.store.expressions import among
 from registry.store.opening import Location, open_registry, require_writable
+from registry.store.schema import result
 from registry.store.versions import latest_versions
 
 _MANIFEST_NAMES = {
@@ -129,20 +133,27 @@ def _sources(file: Any) -> list[Source]:
 
 
 def _stage(
-    location: Location | None, sources: Sequence[Source], options: ImportOptions, staging: Staging
+    location: Location | None,
+    sources: Sequence[Source],
+    options: ImportOptions,
+    staging: Staging,
+    among_others: bool = False,
 ) -> set[str]:
     """Returns the options that had no effect."""
-    inherited = _inherited(location, options)
-    reads = read_sources(sources, options, inherited.get("ancestry"))
+    extending = options.append or options.update or options.replace
+    inherited, loci = _stored(location, str(options.analysis)) if extending else ({}, set())
+    among_others |= bool(loci if options.append else options.update and loci - {LONE_LOCUS})
+    reads = read_sources(sources, options, inherited.get("ancestry"), among_others)
     return given_options(options) - staging.add(reads, options, inherited)
 
 
-def _inherited(location: Location | None, options: ImportOptions) -> dict[str, Any]:
-    if options.append or options.update or options.replace:
-        with suppress(NotFoundError), open_registry(location) as database:
-            for version in latest_versions(database, [str(options.analysis)]).values():
-                return version.labels
-    return {}
+def _stored(location: Location | None, analysis: str) -> tuple[dict[str, Any], set[str]]:
+    """The labels of the analysis, if it exists, and up to two of its loci."""
+    with suppress(NotFoundError), open_registry(location) as database:
+        for version in latest_versions(database, [analysis]).values():
+            loci = sa.select(result.c.locus).where(among(result.c.upload_id, version.uploads))
+            return version.labels, {row["locus"] for row in database.rows(loci.distinct().limit(2))}
+    return {}, set()
 
 
 def _stage_manifest(
@@ -161,11 +172,13 @@ def _stage_manifest(
             problems[row.line] = [error.message]
     # An option for all rows need only act on one.
     shared = never_used = given_options(defaults)
+    groups = Counter(options.analysis for options, _ in imports.values())
     for options, rows in imports.values():
         options = replace(options, append=not (options.replace or options.update))
         files = [(row.line, Source(file)) for row in rows for file in row.files]
         try:
-            unused = _stage(location, [file for _, file in files], options, staging)
+            sources = [file for _, file in files]
+            unused = _stage(location, sources, options, staging, groups[options.analysis] > 1)
         except RegistryError as error:
             # Find the other bad files too, so that one round of corrections is enough.
             alone = {

@@ -37,6 +37,10 @@ def _name(version: Row) -> str:
     return f"{version['analysis']}@{version['number']}"
 
 
+def _stands_in(version: Row) -> bool:
+    return bool(version["action"] == WITHDRAW and version["reason"] == PURGED_ELSEWHERE)
+
+
 class _Planner:
     def __init__(self, source: Side, destination: Side, user: str, as_admin: bool) -> None:
         self.source, self.destination = source, destination
@@ -81,11 +85,10 @@ class _Planner:
         found: list[Row] = []
         for version in side.history(name) if certain else ():
             gone = side.purged_results(version, certain)
-            stands_in = version["reason"] == PURGED_ELSEWHERE and version["action"] == WITHDRAW
             if (
                 any(side.is_version_of(version, purge) for purge in certain)
                 or (gone and gone == side.results([version]))
-                or (found and stands_in)
+                or (found and _stands_in(version))
             ):
                 found.append(version)
         return found
@@ -142,9 +145,17 @@ class _Planner:
         """Those of `purged_in_source` that must stay, with the reason."""
         there, wanted = self.destination.snapshot, self.purged_in_source
         if not self.as_admin:
-            return dict.fromkeys(wanted, "only an admin may purge")
+            return dict.fromkeys(
+                wanted, "only an admin may purge. An admin's copy would delete them"
+            )
+        # The destination's own work is never deleted for it, even if all its results are purged.
         reasons = {
-            version_id: f"the release {name} holds it"
+            version_id: self._own_version(there.versions[version_id])
+            for version_id in wanted
+            if not self._is_recorded(there.versions[version_id])
+        }
+        reasons |= {
+            version_id: f"the release {name} holds it, and a release never changes"
             for name, release in there.releases.items()
             for version_id in wanted.intersection(release["versions"])
         }
@@ -154,11 +165,25 @@ class _Planner:
                 if version["id"] in wanted and version["id"] not in reasons:
                     continue
                 for parent in wanted.intersection(version["parents"]):
-                    reasons.setdefault(parent, f"{_name(version)} is derived from it")
+                    reasons.setdefault(
+                        parent,
+                        f"{_name(version)} is derived from it. Purge that, and copy again",
+                    )
                 last = self.destination.history(version["analysis"])[-1]
                 if last["id"] in wanted and not self._is_superseded(last):
                     reasons.setdefault(last["id"], "an earlier version would take its place")
         return reasons
+
+    def _is_recorded(self, version: Row) -> bool:
+        """The source purged this very version, or it only stands in for such a purge."""
+        purges = self.source.purges[version["analysis"]]
+        return _stands_in(version) or any(
+            self.destination.is_version_of(version, p) for p in purges
+        )
+
+    def _own_version(self, version: Row) -> str:
+        purge = command("purge", _name(version), db=self.destination.snapshot.name)
+        return f"that version was made there. Once it is not current, {purge} deletes it"
 
     def _is_superseded(self, last: Row) -> bool:
         return any(
@@ -194,6 +219,9 @@ class _Planner:
         self._note_left_out(name, [v for v in ours if v["id"] in self.left_out])
         self._add(fresh, twins, theirs)
         merge.to_purge += [version["id"] for version in doomed]
+        if doomed:
+            which, where = ", ".join(map(_name, doomed)), self.destination.snapshot.name
+            note("purged", f"Purged {which} in {where}, as the source has done.", name)
         withdrawn = self._note_unpurged(name, stuck, list(kept.values()), bool(fresh))
         if self.as_admin and (related or purged or not theirs):
             self._add_records(name, doomed, list(kept.values()))
@@ -246,7 +274,7 @@ class _Planner:
             if version["id"] in self.purged_in_source:
                 continue
             if side.purged_results(version, purges):
-                reasons[version["id"]] = "it holds other results too"
+                reasons[version["id"]] = self._own_version(version)
             elif any(side.is_version_of(version, purge) for purge in purges):
                 reasons[version["id"]] = (
                     "that purge kept no digest, so this may be another analysis"
@@ -256,15 +284,19 @@ class _Planner:
                 note(
                     "not_purged",
                     f"{self.source.snapshot.name} has purged results of {_name(version)}, but "
-                    f"{side.snapshot.name} keeps them: {reasons[version['id']]}. To delete them, "
-                    f"an admin runs {command('purge', _name(version), db=side.snapshot.name)}.",
+                    f"{side.snapshot.name} keeps them: {reasons[version['id']]}.",
                     name,
                 )
         if continued or not kept or kept[-1] not in stuck or kept[-1]["action"] == WITHDRAW:
             return False
+        if any(map(_stands_in, kept)):
+            # Someone has restored it since an earlier copy withdrew it.
+            return False
         if not self.as_admin and side.snapshot.submitters[name] != self.user:
             note("not_withdrawn", f"{name} stays current: it is not yours to withdraw.", name)
             return False
+        undo = command("restore", name, db=side.snapshot.name)
+        note("withdrawn", f"{name} is now withdrawn there. {undo} undoes that.", name)
         self.merge.to_withdraw.append(name)
         return True
 

@@ -67,7 +67,9 @@ def _stored_twice(
                 for n in holders[key]
                 if n != name and not (name.startswith(parts) and n.startswith(parts))
             }
-            for key in keys
+            if listed
+            else set()
+            for key, listed in zip(keys, plan.results["listed"].to_pylist(), strict=True)
         ]
         if names := sorted(set().union(*others)):
             note(
