@@ -169,7 +169,10 @@ class _Planner:
                         parent,
                         f"{_name(version)} is derived from it. Purge that, and copy again",
                     )
-                last = self.destination.history(version["analysis"])[-1]
+                history = self.destination.history(version["analysis"])
+                for other in filter(_stands_in, history) if version["id"] in wanted else ():
+                    reasons.setdefault(other["id"], "it records why the analysis was withdrawn")
+                last = history[-1]
                 if last["id"] in wanted and not self._is_superseded(last):
                     reasons.setdefault(last["id"], "an earlier version would take its place")
         return reasons
