@@ -27,6 +27,11 @@ _ROWS = {
     "configurations": ("configuration", ["configuration"]),
     "ancestry_variants": ("variant in one ancestry of a joint fit", ["ancestry_variant"]),
     "ancestry_signals": ("signal in one ancestry of a joint fit", ["ancestry_signal"]),
+    "annotations": ("annotation", ["annotation"]),
+    "variant_annotations": (
+        "variant of a result, for each annotation",
+        ["annotation_entry"],
+    ),
     "releases": ("version in a release", []),
 }
 
@@ -35,8 +40,7 @@ def _further_columns() -> Iterator[tuple[str, bool, list[str]]]:
     """Each view, whether its rows have a locus, and the columns after those that views share."""
     for view, define in VIEWS.items():
         if not view.startswith("all_"):
-            names = define().selected_columns.keys()
-            names.remove("analysis")
+            names = [name for name in define().selected_columns.keys() if name != "analysis"]  # noqa: SIM118
             placed = names[: len(_PLACE)] == _PLACE
             yield view, placed, names[len(_PLACE) * placed :]
 

@@ -1,4 +1,4 @@
-"""Digests, effect alleles, P values, PIPs over kept signals, and values for each ancestry."""
+"""Digests, effect alleles, P values, kept PIPs, values for each ancestry, and annotations."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,6 +15,7 @@ def upgrade() -> None:
     _further_parents()
     _new_columns()
     _ancestry_tables()
+    _annotations()
     _rebuild_candidates()
     _mark_pips_of_all_effects()
 
@@ -92,6 +93,46 @@ def _ancestry_tables() -> None:
     if _on_postgresql():
         op.create_index("ancestry_variant_result", "ancestry_variant", ["result_id"])
         op.create_index("ancestry_signal_result", "ancestry_signal", ["result_id"])
+
+
+def _annotations() -> None:
+    op.add_column("analysis", sa.Column("is_annotation", sa.Boolean))
+    op.create_table(
+        "annotation",
+        sa.Column("id", sa.BigInteger, nullable=False),
+        sa.Column("upload_id", sa.BigInteger, nullable=False),
+        sa.Column("kind", sa.String, nullable=False),
+        sa.Column("value_type", sa.String, nullable=False),
+        sa.Column("complete", sa.Boolean, nullable=False),
+        sa.Column("entries", sa.BigInteger, nullable=False),
+        sa.Column("stored_rows", sa.BigInteger, nullable=False),
+        sa.Column("by_position", sa.Boolean, nullable=False),
+        sa.Column("by_rsid", sa.Boolean, nullable=False),
+        sa.Column("source_digest", sa.String, nullable=False),
+    )
+    op.create_table(
+        "annotation_entry",
+        sa.Column("part_id", sa.BigInteger, nullable=False),
+        sa.Column("entry", sa.Integer, nullable=False),
+        sa.Column("chrom", sa.String),
+        sa.Column("tile", sa.Integer),
+        sa.Column("start_pos", sa.Integer),
+        sa.Column("end_pos", sa.Integer),
+        sa.Column("ref", sa.String),
+        sa.Column("alt", sa.String),
+        sa.Column("unordered_alleles", sa.Boolean),
+        sa.Column("rs", sa.BigInteger),
+        sa.Column("annotated", sa.Boolean),
+        sa.Column("value", sa.String),
+        sa.Column("score", sa.Double),
+        sa.Column("gene", sa.String),
+    )
+    if _on_postgresql():
+        op.create_foreign_key(None, "annotation", "upload", ["upload_id"], ["id"])
+        op.create_index("annotation_entry_part", "annotation_entry", ["part_id"])
+        op.create_index("annotation_entry_pos", "annotation_entry", ["start_pos"])
+        known = sa.text("rs IS NOT NULL")
+        op.create_index("annotation_entry_rs", "annotation_entry", ["rs"], postgresql_where=known)
 
 
 def _rebuild_candidates() -> None:

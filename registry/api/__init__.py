@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from registry.api.annotations import AnnotationsMethods
 from registry.api.comparing import ComparingMethods
 from registry.api.frames import frame
 from registry.api.importing import ImportingMethods
@@ -25,6 +26,7 @@ class Registry(
     ComparingMethods,
     ShiftsMethods,
     SurveysMethods,
+    AnnotationsMethods,
     ReportsMethods,
     PosteriorsMethods,
     StewardshipMethods,
@@ -37,10 +39,14 @@ class Registry(
     Queries share these keywords. A list keeps what has any of its values.
 
         release: Answer from this release, and not from the current versions.
-        locus: A locus name, or a region such as "chr1:1000-2000".
+        locus: A locus name, a stored gene, or a region such as "chr1:1000-2000".
         ancestry: Only analyses of this ancestry: "EUR", or "EUR,AFR" for a joint fit.
         trait, study, method: Only results with this label.
-        genes: A BED or GTF file. The rows gain `gene` and `gene_distance`.
+        genes: A BED, GTF or GFF3 file. The rows gain `gene` and `gene_distance`, as they do
+            without it once `annotate` has stored genes.
+
+    Those that list variants or sets take `annotation`: the names of stored annotations, or
+    conditions such as "cadd>=20". Each adds its value, or to a set its signal's probability on it.
 
     Those that use PIPs also take `pip`: "tool" for the tool's own, or "kept" for the PIP over its
     kept signals only. By default they use "kept" if a tool counts effects that it discarded, or

@@ -71,6 +71,7 @@ class ListingMethods(Methods):
         *,
         min_pip: float = 0.0,
         pip: PipKind | None = None,
+        annotation: Names | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -85,6 +86,7 @@ class ListingMethods(Methods):
             analysis: The analysis: NAME, or NAME@2 for an earlier version.
             min_pip: Leave out variants whose PIP is below this.
             pip: Which PIP `min_pip` is applied to. See `Registry`.
+            annotation: Stored annotations, each of which adds columns. See `Registry`.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
@@ -93,7 +95,9 @@ class ListingMethods(Methods):
             `z`, `beta`, `se`, `neg_log10_p`, `frequency` and `log_bf` (natural log). Alleles are
             empty where the files do not say which is which.
         """
-        selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
+        selection = Selection(
+            self._db, release, locus, ancestry, trait, study, method, genes, annotation
+        )
         return frame(pips(selection, analysis, min_pip=min_pip, pip=pip))
 
     def sets(
@@ -105,6 +109,7 @@ class ListingMethods(Methods):
         include_ties: bool = False,
         all_signals: bool = False,
         count: int | None = None,
+        annotation: Names | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -124,6 +129,7 @@ class ListingMethods(Methods):
             include_ties: Add variants that tie with the last member.
             all_signals: Include effects that the tool discarded, and reported sets of every level.
             count: Give FINEMAP's sets for this number of causal variants.
+            annotation: Stored annotations, each of which adds columns. See `Registry`.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
@@ -135,7 +141,9 @@ class ListingMethods(Methods):
             A member's row has its `rank`, `variant`, `pos`, `probability` within the signal, and
             the tool's own `pip`.
         """
-        selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
+        selection = Selection(
+            self._db, release, locus, ancestry, trait, study, method, genes, annotation
+        )
         return frame(
             sets(
                 selection,
@@ -155,6 +163,7 @@ class ListingMethods(Methods):
         *,
         level: float = DEFAULT_LEVEL,
         pip: PipKind | None = None,
+        annotation: Names | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -170,6 +179,7 @@ class ListingMethods(Methods):
                 analysis has are named in a warning.
             level: The probability that a set must reach.
             pip: Which PIP to give. See `Registry`.
+            annotation: Stored annotations, each of which adds columns. See `Registry`.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
@@ -179,5 +189,7 @@ class ListingMethods(Methods):
             `ref`, `alt`, `effect_allele`, `z`, `beta`, `se`, `neg_log10_p`, `frequency`, `log_bf`,
             `build`, the ID `as_written` in the file, and the ID that was `asked` for.
         """
-        selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
+        selection = Selection(
+            self._db, release, locus, ancestry, trait, study, method, genes, annotation
+        )
         return frame(variant(selection, id, level=level, pip=pip))

@@ -21,6 +21,7 @@ class ShiftsMethods(Methods):
         per_signal: bool = False,
         shared_candidates: bool = False,
         level: float = DEFAULT_LEVEL,
+        annotation: Names | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -43,6 +44,7 @@ class ShiftsMethods(Methods):
             per_signal: Compare the probabilities within matched signals, in place of PIPs.
             shared_candidates: Condition on the variants that both analysed.
             level: The level of the sets that `in_set_a` and `in_set_b` refer to.
+            annotation: Stored annotations, each of which adds columns. See `Registry`.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
@@ -52,7 +54,9 @@ class ShiftsMethods(Methods):
             With `_a` and `_b`: `analysis`, `pip`, `pip_kind`, `odds`, `in_set`, `status`, and with
             `per_signal` also `signal`.
         """
-        selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
+        selection = Selection(
+            self._db, release, locus, ancestry, trait, study, method, genes, annotation
+        )
         return frame(
             shifts(
                 selection,

@@ -16,7 +16,7 @@ import typer
 from typer.core import TyperGroup
 
 from registry.cli.console import Console
-from registry.cli.options import OUTPUT, SELECTION, STORAGE
+from registry.cli.options import OUTPUT, SELECTION, STORAGE, Annotations
 from registry.errors import some_of, without_passwords
 from registry.inputs import check_input
 from registry.model.choices import TableFormat
@@ -36,6 +36,7 @@ SECTIONS = {
     "sql": "Listing",
     "comparing": "Comparing",
     "shifts": "Comparing",
+    "annotations": "Annotations",
     "reports": "Reports",
     "demo": "Reports",
     "surveys": "Across the registry",
@@ -112,6 +113,15 @@ class Call:
 
         return Selection(self.db, **self.filters)
 
+    def show_annotations(self, specs: Sequence[str]) -> None:
+        """Put their columns in the terminal table."""
+        names = [name for spec in specs for name in (spec, re.split("[=<>]", spec)[0])]
+        columns = [
+            f"{name}{end}" for name in names for end in ("", "_mean", "_gene?", "_by_value?")
+        ]
+        bar = [*self.brief, "|"].index("|")
+        self.brief = [*self.brief[:bar], *columns, *self.brief[bar:]]
+
     def rows(self, answer: "Answer[_Rows]") -> _Rows:
         """An answer's rows, once its notes are on stderr."""
         for note in answer.notes:
@@ -173,24 +183,27 @@ def command(
     name: str | None = None,
     brief: str = "",
     selection: bool = False,
+    annotated: bool = False,
     rows: bool = True,
     after_refusal: str = "",
 ) -> Callable[[Handler], Handler]:
     """The handler takes a `Call` and then its own options, and returns an `Answer` or None.
 
     `brief` gives the columns of its terminal table, as `cli.layouts` describes.
-    `selection` adds the filters of every query; `rows` adds --format and -o.
+    `selection` adds every query's filters, `annotated` --annotation, and `rows` --format and -o.
     """
 
     def register(handler: Handler) -> Handler:
-        shared = {**(SELECTION if selection else {}), **(OUTPUT if rows else {}), **STORAGE}
+        selecting = {**({"annotation": Annotations} if annotated else {}), **SELECTION}
+        shared = {**(selecting if selection else {}), **(OUTPUT if rows else {}), **STORAGE}
         for own_option in inspect.signature(handler).parameters:
             shared.pop(own_option, None)
 
         def run(**given: Any) -> None:
             common = {option: given.pop(option) for option in shared}
-            filters = {option: common.pop(option) for option in SELECTION if selection}
+            filters = {option: common.pop(option) for option in selecting if selection}
             call = Call(Console(common.get("db")), **common, filters=filters, brief=brief.split())
+            call.show_annotations(filters.get("annotation") or [])
             with call.console.reporting(after_refusal), call.guarding_output(given):
                 answer = handler(call, **given)
             if answer is not None:

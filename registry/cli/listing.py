@@ -47,6 +47,7 @@ def loci(call: Call, analyses: Analyses = None, pip: Pip = None) -> Any:
     brief="analysis locus trait variant rsid? pip pip_kept gene gene_distance "
     "| effect_allele z frequency",
     selection=True,
+    annotated=True,
 )
 def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0, pip: Pip = None) -> Any:
     """List an analysis's posterior inclusion probabilities.
@@ -64,6 +65,7 @@ def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0, pip: Pip = None)
     brief="analysis locus trait signal target derived level size coverage flags rank variant "
     "probability pip gene gene_distance | lead expected_causal p_any members",
     selection=True,
+    annotated=True,
 )
 def sets(
     call: Call,
@@ -97,6 +99,7 @@ def sets(
     brief="analysis locus trait variant status pip pip_kind? in_set signal set_size "
     "gene gene_distance | rsid ancestry odds",
     selection=True,
+    annotated=True,
 )
 def variant(
     call: Call,

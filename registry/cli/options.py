@@ -39,6 +39,13 @@ AllSignals = Annotated[
 SharedCandidates = Annotated[
     bool, Option("--shared-candidates", help="Condition on the variants that both analysed.")
 ]
+Annotations = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help="Add this stored annotation, or a condition such as vep=missense_variant. Repeatable.",
+    ),
+]
 
 STORAGE = {
     "db": Annotated[
@@ -75,6 +82,6 @@ SELECTION = {
         str | None, Option(help="Answer from this release, not from the current versions.")
     ],
     "genes": Annotated[
-        Path | None, Option(help="Add each row's nearest gene, from this BED or GTF file.")
+        Path | None, Option(help="Add each row's nearest gene, from this BED, GTF or GFF3 file.")
     ],
 }

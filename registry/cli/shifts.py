@@ -15,6 +15,7 @@ from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
     "odds_b odds_ratio | quantity pip_kind_a pip_kind_b prior_odds_ratio inclusion_bf_ratio gene "
     "in_set_a in_set_b",
     selection=True,
+    annotated=True,
 )
 def shifts(
     call: Call,

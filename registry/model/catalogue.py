@@ -278,12 +278,48 @@ TABLES: dict[str, tuple[Column, ...]] = {
         ),
         _required("probability", REAL, "The probability of what measure names."),
     ),
+    # An annotation's upload holds one row of this table, and no results.
+    "annotation": (
+        _required("id", LARGE, "The id of its first part."),
+        _required("upload_id", LARGE, "The import that added it."),
+        _required("kind", TEXT, "What it lists: regions, genes, variants or consequences."),
+        _required("value_type", TEXT, "What it gives a variant: a flag, a text or a number."),
+        _required("complete", FLAG, "Whether a variant that it does not list counts as no."),
+        _required("entries", LARGE, "The number of regions, genes or variants that it lists."),
+        _required("stored_rows", LARGE, "Its number of rows in annotation_entry."),
+        _required("by_position", FLAG, "Whether some entry has a position."),
+        _required("by_rsid", FLAG, "Whether some entry has an rsID."),
+        _required("source_digest", TEXT, "A checksum of its file and options."),
+    ),
+    # A variant, or a region once for each tile of the genome that it touches.
+    "annotation_entry": (
+        _required("part_id", LARGE, "The part of the annotation; parts are numbered as results."),
+        _required("entry", WHOLE, "Counts the part's rows."),
+        _CHROM,
+        Column("tile", WHOLE, "Of a region: a position in it, divided by the width of a tile."),
+        Column("start_pos", WHOLE, "The variant's position, or the region's first, from 1."),
+        Column("end_pos", WHOLE, "The region's last position."),
+        Column("ref", TEXT, "The reference allele, with N for a base that the file leaves out."),
+        Column("alt", TEXT, "The alternative allele; likewise."),
+        Column("unordered_alleles", FLAG, "True if either allele may be the reference."),
+        Column("rs", LARGE, "The number of its rsID."),
+        Column(
+            "annotated",
+            FLAG,
+            "Whether the variant is in a region, is marked in a table, or has a consequence that "
+            "alters a protein. Empty where that is not known, and for a table of scores.",
+        ),
+        Column("value", TEXT, "The annotation's text; several are joined by commas."),
+        Column("score", REAL, "The annotation's number; the highest, where regions overlap."),
+        Column("gene", TEXT, "The gene of the most severe consequence."),
+    ),
 }
 
 # Columns of the views that come from elsewhere, or are computed.
 _OTHER_MEANINGS = {
     "analysis": "The analysis's name in the registry.",
-    "version": "The analysis's version.",
+    "annotation": "The annotation's name in the registry.",
+    "version": "The version of the analysis or annotation.",
     "parent": "The versions that it was derived from, comma-separated.",
     "action": "What made this version.",
     "reason": "The reason that was given for it.",

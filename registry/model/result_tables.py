@@ -46,7 +46,11 @@ OWNERS = {
     "set_member": ("set_id", SLOTS_PER_RESULT),
     "ancestry_variant": ("result_id", 1),
     "ancestry_signal": ("result_id", 1),
+    # An annotation is stored in parts, which are numbered as an upload's results are.
+    "annotation": ("id", 1),
+    "annotation_entry": ("part_id", 1),
 }
+RESULT_TABLES = tuple(name for name in OWNERS if not name.startswith("annotation"))
 # The columns that order the rows of one owner.
 ROW_ORDER: dict[str, tuple[str, ...]] = {
     "result": (),
@@ -60,6 +64,8 @@ ROW_ORDER: dict[str, tuple[str, ...]] = {
     "set_member": ("rank",),
     "ancestry_variant": ("ordinal", "population"),
     "ancestry_signal": ("entry",),
+    "annotation": (),
+    "annotation_entry": ("entry",),
 }
 NO_ROWS = pa.schema([]).empty_table()
 
@@ -155,6 +161,6 @@ def renumbered(name: str, table: pa.Table, step: int) -> pa.Table:
         for key, scale in scales.items()
         if key in table.column_names
     }
-    if name == "result":
+    if "upload_id" in table.column_names or name == "result":
         moved["upload_id"] = integers(moved["id"]) // RESULTS_PER_UPLOAD
     return with_columns(table, **moved)

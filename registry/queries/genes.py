@@ -1,5 +1,7 @@
 """The nearest gene, for the rows of any query."""
 
+from pathlib import Path
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
@@ -12,8 +14,9 @@ from registry.notes import note
 from registry.phrases import option
 from registry.queries.scope import Scope
 from registry.readers.side_files.genes import Genes
-from registry.store.expressions import among
-from registry.store.schema import alias, candidate
+from registry.store.expressions import among, of_uploads
+from registry.store.schema import alias, annotation_entry, candidate
+from registry.store.versions import Version
 
 # The first of these that a row has is the variant that it is about.
 _VARIANT_COLUMNS = ("variant", "lead", "lead_a", "lead_b")
@@ -23,10 +26,16 @@ _NO_PAIRS = pa.schema(
 ).empty_table()
 
 
-def with_genes(scope: Scope, rows: pa.Table, genes: Genes) -> pa.Table:
-    """The rows, with `gene` and `gene_distance`. Genes that are equally near are all named."""
+def with_genes(scope: Scope, rows: pa.Table, genes: Genes | None) -> pa.Table:
+    """The rows, with `gene` and `gene_distance`. Genes that are equally near are all named.
+
+    Without `genes`, those stored for the rows' build are used. If there are none, nothing is added.
+    """
     names = [rows[name] for name in _VARIANT_COLUMNS if name in rows.column_names]
-    if not names and "start_pos" not in rows.column_names:
+    has_places = bool(names) or "start_pos" in rows.column_names
+    if not (genes := genes or (_stored_genes(scope, rows) if has_places else None)):
+        return rows
+    if not has_places:
         note(
             "no_genes",
             f"These rows are about no variant or locus, so {option('genes')} adds nothing.",
@@ -53,10 +62,32 @@ def with_genes(scope: Scope, rows: pa.Table, genes: Genes) -> pa.Table:
     return with_columns(rows, gene=nearest["gene"], gene_distance=nearest["gene_distance"])
 
 
-def _build(scope: Scope, rows: pa.Table) -> str | None:
+def analyses_in(scope: Scope, rows: pa.Table) -> list[Version]:
+    """Those that any command's rows are about."""
     columns = (rows[name] for name in _ANALYSIS_COLUMNS if name in rows.column_names)
     names = {name for values in columns for name in values.unique().drop_null().to_pylist()}
-    builds = {version.labels["build"] for version in scope.named(names)} - {None}
+    return scope.named(sorted(names))
+
+
+def _stored_genes(scope: Scope, rows: pa.Table) -> Genes | None:
+    if not scope.has_stored_genes:
+        return None
+    # So that an answer without rows has the same columns.
+    versions = analyses_in(scope, rows) or scope.versions()
+    if not (stored := scope.stored_genes([version.labels["build"] for version in versions])):
+        return None
+    entry = annotation_entry.c
+    query = sa.select(
+        entry.chrom,
+        entry.start_pos.label("start"),
+        entry.end_pos.label("end"),
+        entry.value.label("name"),
+    ).where(of_uploads(annotation_entry, stored.uploads))
+    return Genes(Path(stored.name), scope.database.table(query.distinct()), stored.labels["build"])
+
+
+def _build(scope: Scope, rows: pa.Table) -> str | None:
+    builds = {version.labels["build"] for version in analyses_in(scope, rows)} - {None}
     if len(builds) > 1:
         raise RegistryError(
             f"A file of genes is on one build, but these results are on "

@@ -1,7 +1,7 @@
 """Which versions and results a query is about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,9 +28,18 @@ from registry.notes import note
 from registry.phrases import command, option
 from registry.store import schema
 from registry.store.database import Database
-from registry.store.expressions import Expression, among, is_current
+from registry.store.expressions import (
+    Expression,
+    among,
+    in_release,
+    is_analysis,
+    is_current,
+    of_uploads,
+)
 from registry.store.schema import analysis, result, version, version_upload
-from registry.store.versions import Version, latest_versions, read_versions
+from registry.store.versions import Version, latest_versions, read_any_versions, read_versions
+
+GENE_FLANK_KB = 100
 
 
 @dataclass(frozen=True)
@@ -104,15 +113,12 @@ class Scope:
         """For a row of `version`: it is current, or in the release."""
         if self.release is None:
             return is_current()
-        releases = {row["name"]: row["id"] for row in self.database.rows(sa.select(schema.release))}
+        releases = self.database.table(sa.select(schema.release.c.name))["name"].to_pylist()
         if self.release not in releases:
             raise NotFoundError(
                 f"There is no release '{self.release}'.{suggestion(self.release, releases)}"
             )
-        frozen = schema.release_version.c
-        return version.c.id.in_(
-            sa.select(frozen.version_id).where(frozen.release_id == releases[self.release])
-        )
+        return in_release(self.release)
 
     def uploads_in_force(self, build: str | None = None) -> sa.Select[int]:
         uploads = sa.select(version_upload.c.upload_id).join(
@@ -125,13 +131,53 @@ class Scope:
         return sa.select(result.c.id).where(result.c.upload_id.in_(self.uploads_in_force(build)))
 
     def named(self, *names: Names) -> list[Version]:
-        """`NAME` or `NAME@2`, whatever the filters say."""
+        """Analyses, as `NAME` or `NAME@2`, whatever the filters say."""
+        found = self.named_of_any_kind(*names)
+        for held in (held for held in found if held.is_annotation):
+            raise NotFoundError(
+                f"{held.name} is an annotation, not an analysis. {command('analyses')} lists those."
+            )
+        return found
+
+    def annotations(self, *names: Names) -> list[Version]:
+        """Those named, or all."""
+        wanted, is_annotation = flattened(names), analysis.c.is_annotation
+        if not wanted:
+            return read_any_versions(self.database, self.in_force, is_annotation)
+        stored = self.database.table(sa.select(analysis.c.name).where(is_annotation))
+        for name in (name.partition("@")[0] for name in wanted):
+            if name not in (known := stored["name"].to_pylist()):
+                raise NotFoundError(
+                    f"There is no annotation '{name}'.{suggestion(name, known)} "
+                    f"{command('annotations')} lists them."
+                )
+        return self.named_of_any_kind(wanted)
+
+    @cached_property
+    def has_stored_genes(self) -> bool:
+        head = schema.annotation.c
+        return bool(self.database.rows(sa.select(head.id).where(head.kind == "genes").limit(1)))
+
+    def stored_genes(self, builds: Collection[str | None]) -> Version | None:
+        """The genes that were stored last for the build, if these are one build."""
+        head = schema.annotation.c
+        of_genes = sa.select(version_upload.c.version_id).where(
+            version_upload.c.upload_id.in_(sa.select(head.upload_id).where(head.kind == "genes"))
+        )
+        if len(known := set(builds) - {None}) != 1:
+            return None
+        fitting = version.c.id.in_(of_genes.correlate(None)), version.c.build == known.pop()
+        found = read_any_versions(self.database, self.in_force, *fitting)
+        return max(found, key=lambda held: held.id, default=None)
+
+    def named_of_any_kind(self, *names: Names) -> list[Version]:
+        """As `named`, for annotations too."""
         wanted = flattened(names)
         plain = [name for name in wanted if "@" not in name]
-        found = read_versions(self.database, self.in_force, analysis.c.name.in_(plain))
+        found = read_any_versions(self.database, self.in_force, analysis.c.name.in_(plain))
         by_name = {held.name: held for held in found}
         if numbered := [name.partition("@")[0] for name in wanted if "@" in name]:
-            for held in read_versions(self.database, analysis.c.name.in_(numbered)):
+            for held in read_any_versions(self.database, analysis.c.name.in_(numbered)):
                 name = f"{held.analysis}@{held.number}"
                 by_name[name] = replace(held, name=name)
         for name in wanted:
@@ -239,9 +285,8 @@ class Scope:
         )
         loci = sa.select(result.c.locus).where(in_versions).distinct()
         named = self.database.table(loci.where(result.c.locus.in_(self.locus)))["locus"].to_pylist()
-        spans = [
-            self._span(text, loci, all_human(versions)) for text in self.locus if text not in named
-        ]
+        others = [text for text in self.locus if text not in named]
+        spans = [span for text in others for span in self._spans(text, loci, versions)]
         if not spans:
             return None
         if len(builds := {held.labels["build"] for held in versions} - {None}) > 1:
@@ -251,19 +296,47 @@ class Scope:
             )
         return Region(tuple(spans), tuple(named))
 
-    def _span(self, text: str, loci: sa.Select[str], human: bool) -> Span:
+    def _spans(self, text: str, loci: sa.Select[str], versions: Sequence[Version]) -> list[Span]:
         parts = re.fullmatch(r"(\w+):(\d{1,12})(?:-(\d{1,12}))?", text.replace(",", ""))
         if not parts:
+            if spans := self._around_gene(text, versions):
+                return spans
             known = self.database.table(loci.limit(20_000))["locus"].to_pylist()
             raise NotFoundError(
                 f"There is no locus '{text}' here.{suggestion(text, known)} "
-                f"Give a name from {command('loci')}, or a region such as chr1:1000-2000."
+                f"Give a name from {command('loci')}, a region such as chr1:1000-2000, or a gene "
+                f"that {command('annotate')} has stored for the build of these analyses."
             )
-        chrom = canonical_chromosome(parts[1], human)
+        chrom = canonical_chromosome(parts[1], all_human(versions))
         span = Span(chrom, int(parts[2]), int(parts[3] or parts[2]))
         if span.start > span.end:
             raise RegistryError(f"The region {text} ends before it starts.")
-        return span
+        return [span]
+
+    def _around_gene(self, text: str, versions: Sequence[Version]) -> list[Span]:
+        """`APOE`, or with a flank of its own, `APOE+500kb`. A name may be at several places."""
+        if not (genes := self.stored_genes([held.labels["build"] for held in versions])):
+            return []
+        parts = re.fullmatch(r"(.*)\+(\d{1,6})kb", text)
+        name, flank = (parts[1], int(parts[2])) if parts else (text, GENE_FLANK_KB)
+        entry = schema.annotation_entry
+        query = sa.select(*entry.c["chrom", "start_pos", "end_pos"]).where(
+            of_uploads(entry, genes.uploads), sa.func.lower(entry.c.value) == name.lower()
+        )
+        spans = [
+            Span(
+                row["chrom"], max(row["start_pos"] - 1000 * flank, 1), row["end_pos"] + 1000 * flank
+            )
+            for row in self.database.rows(query.distinct().order_by(*query.selected_columns))
+        ]
+        if spans:
+            places = some_of([f"{span.chrom}:{span.start}-{span.end}" for span in spans])
+            note(
+                "gene_region",
+                f"{name} stands for the gene in {genes.name} and {flank} kb on each side: "
+                f"{places}. {option('locus', f'{name}+500kb')} would give another flank.",
+            )
+        return spans
 
     def _unknown(self, name: str) -> NotFoundError:
         base = name.partition("@")[0]
@@ -275,7 +348,9 @@ class Scope:
                 f"{name} {problem}. "
                 f"{command('history', base)} lists its {latest.number} version(s)."
             )
-        known = self.database.table(sa.select(analysis.c.name))["name"].to_pylist()
+        known = self.database.table(sa.select(analysis.c.name).where(is_analysis()))[
+            "name"
+        ].to_pylist()
         return NotFoundError(
             f"There is no analysis '{name}'.{suggestion(base, known)} "
             f"{command('analyses')} lists them."

@@ -14,7 +14,10 @@ from registry.errors import RegistryError
 from registry.model.choices import File, Names
 from registry.notes import Note, collecting
 from registry.phrases import option
+from registry.queries.annotations.attaching import with_annotations
+from registry.queries.genes import with_genes
 from registry.queries.scope import Scope, flattened
+from registry.readers.side_files.genes import read_genes
 from registry.services.arguments import checked_argument, checked_call
 from registry.store.opening import Location, open_registry
 
@@ -40,11 +43,13 @@ class Selection:
     study: Names | None = None
     method: Names | None = None
     genes: File | None = None
+    annotation: Names | None = None  # as `genes`, it adds columns and filters nothing
 
     def __post_init__(self) -> None:
         for field in fields(self):
             value = checked_argument(field.name, getattr(self, field.name), field.type)
-            if isinstance(value, Sized) and not isinstance(value, str) and not len(value):
+            is_empty = isinstance(value, Sized) and not isinstance(value, str) and not len(value)
+            if is_empty and field.name != "annotation":
                 raise RegistryError(
                     f"{option(field.name)} is an empty list, which nothing can match. "
                     "Leave it out to keep everything."
@@ -88,15 +93,14 @@ def reading(
 
     @wraps(query)
     def rows(selection: Selection, /, *args: _P.args, **kwargs: _P.kwargs) -> pa.Table:
-        if selection.genes is None:
-            with selection.opened() as scope:
-                return query(scope, *args, **kwargs)
-        from registry.queries.genes import with_genes
-        from registry.readers.side_files.genes import read_genes
-
         # First, so that a bad file is refused before a long query and holds no lock.
-        genes = read_genes(Path(selection.genes))
+        genes = None if selection.genes is None else read_genes(Path(selection.genes))
         with selection.opened() as scope:
-            return with_genes(scope, query(scope, *args, **kwargs), genes)
+            names_genes = genes is not None or scope.has_stored_genes
+            found = query(scope, *args, **kwargs)
+            found = with_genes(scope, found, genes) if names_genes else found
+            if selection.annotation is None:
+                return found
+            return with_annotations(scope, found, flattened([selection.annotation]))
 
     return service(rows)

@@ -17,7 +17,7 @@ def history(location: Location | None, *analyses: Names) -> pa.Table:
     with open_registry(location) as database:
         rows = history_of(database, list(written) or None)
         for unknown in sorted(written.keys() - rows["analysis"].to_pylist()):
-            Scope(database).named(written[unknown])
+            Scope(database).named_of_any_kind(written[unknown])
     return rows
 
 

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 import pyarrow as pa
 import sqlalchemy as sa
 
-from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD
+from registry.model.result_tables import OWNERS
 from registry.store import schema
 from registry.store.database import Database
 from registry.store.digests import Digests, fingerprints
-from registry.store.expressions import Expression, among, of_uploads
+from registry.store.expressions import Expression, among, of_uploads, upload_of
 from registry.store.schema import version, version_upload
 from registry.store.snapshot import Snapshot
 from registry.store.versions import new_ids, stamp
@@ -86,7 +86,7 @@ def delete_orphans(database: Database) -> int:
     total = 0
     for name, (key, scale) in OWNERS.items():
         table = schema.metadata.tables[name]
-        upload = sa.cast(table.c[key] // (scale * RESULTS_PER_UPLOAD), sa.BigInteger)
+        upload = upload_of(table.c[key], scale)
         orphaned = upload.not_in(referred)
         (found,) = database.rows(sa.select(sa.func.count().label("rows")).where(orphaned))
         if found["rows"]:

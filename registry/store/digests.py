@@ -45,6 +45,10 @@ _SUPPLIED = {
     "set_member": ["set_id ordinal probability"],
     "ancestry_variant": ["ordinal population ancestry", *sorted(names_of(ANCESTRY_VALUES))],
     "ancestry_signal": ["signal population ancestry measure probability"],
+    "annotation": ["kind value_type complete"],
+    "annotation_entry": [
+        "chrom tile start_pos end_pos ref alt unordered_alleles rs annotated value score gene"
+    ],
 }
 _FINGERPRINTED = ("locus", "trait", "source_digest")
 
@@ -68,6 +72,8 @@ class Digests:
             texts, numbers = hashes[upload]
             texts.update("".join(joined(*cells, "\n", separator="\t").to_pylist()).encode())
             numbers.update(floats(rows["pip_sum"].fill_null(-1)).astype("<f8").tobytes())
+        for upload, rows in self.snapshot.parts("annotation", hashes) if hashes else ():
+            hashes[upload][0].update(f"{rows['source_digest'][0]}\t{rows['entries'][0]}".encode())
         for upload, both in hashes.items():
             self._outlines[upload] = _digest([part.hexdigest() for part in both])
         return {upload: self._outlines[upload] for upload in uploads}
@@ -120,12 +126,13 @@ def fingerprints(snapshot: Snapshot, uploads: Collection[int]) -> dict[int, set[
     """By upload, a number for each result. It stays the same when an update carries the result
     over to another upload, and tells nothing of its values."""
     found: dict[int, set[int]] = {upload: set() for upload in uploads}
-    for upload, rows in snapshot.parts("result", uploads) if uploads else ():
-        cells = (rows[name].fill_null("") for name in _FINGERPRINTED)
-        for text in joined(*cells, separator="\t").to_pylist():
-            found[upload].add(
-                int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
-            )
+    for table, names in (("result", _FINGERPRINTED), ("annotation", ("kind", "source_digest"))):
+        for upload, rows in snapshot.parts(table, uploads) if uploads else ():
+            cells = (rows[name].fill_null("") for name in names)
+            for text in joined(*cells, separator="\t").to_pylist():
+                found[upload].add(
+                    int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], signed=True)
+                )
     return found
 
 

@@ -14,7 +14,16 @@ from sqlalchemy.sql.elements import BinaryExpression, Grouping
 from registry.arrays import Integers, distinct_numbers
 from registry.model.identity import Kind
 from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, SLOTS_PER_RESULT
-from registry.store.schema import candidate, result, set_member, stored_set, version
+from registry.store.schema import (
+    analysis,
+    candidate,
+    release,
+    release_version,
+    result,
+    set_member,
+    stored_set,
+    version,
+)
 
 Expression = sa.ColumnElement[Any]
 
@@ -53,6 +62,19 @@ def is_current() -> Expression:
     # Ids rise with the number, since an analysis gets its versions one at a time.
     latest = sa.select(sa.func.max(other.c.id)).group_by(other.c.analysis_id)
     return sa.and_(version.c.id.in_(latest), version.c.action != WITHDRAW)
+
+
+def in_release(name: str) -> Expression:
+    """For a row of `version`."""
+    frozen = sa.select(release_version.c.version_id).join(
+        release, release.c.id == release_version.c.release_id
+    )
+    return version.c.id.in_(frozen.where(release.c.name == name))
+
+
+def is_analysis() -> Expression:
+    """For a row of `analysis`: it is no annotation."""
+    return analysis.c.is_annotation.is_(None)
 
 
 def trait() -> Expression:
@@ -160,7 +182,7 @@ def of_uploads(table: sa.Table, ids: Collection[int]) -> Expression:
         return sa.false()
     key, scale = OWNERS[table.name]
     whole = in_range(table, min(ids) * RESULTS_PER_UPLOAD, (max(ids) + 1) * RESULTS_PER_UPLOAD - 1)
-    upload = sa.cast(table.c[key] // (scale * RESULTS_PER_UPLOAD), sa.BigInteger)
+    upload = upload_of(table.c[key], scale)
     return whole if max(ids) - min(ids) < len(set(ids)) else sa.and_(whole, among(upload, ids))
 
 
@@ -176,6 +198,11 @@ def in_range(
 def result_of(slot_id: Expression) -> Expression:
     """The result of a signal's or a set's id."""
     return sa.cast(slot_id // SLOTS_PER_RESULT, sa.BigInteger)
+
+
+def upload_of(owner_id: Expression, scale: int = 1) -> Expression:
+    """The upload of a result's id, or of an id that is `scale` times as large."""
+    return sa.cast(owner_id // (scale * RESULTS_PER_UPLOAD), sa.BigInteger)
 
 
 def as_quotient(value: Expression) -> tuple[Expression, int]:

@@ -73,6 +73,8 @@ analysis = sa.Table(
     _id(),
     sa.Column("name", String, nullable=False, unique=True),
     *_stamp(),
+    # True for an annotation, which has versions, uploads and releases just as an analysis does.
+    *_optional(Boolean, "is_annotation"),
 )
 
 # The current version of an analysis is the one with the highest number, unless it is a withdrawal.
@@ -214,3 +216,13 @@ ancestry_variant = _results_table(
     "ancestry_variant", _index("ancestry_variant_result", "result_id")
 )
 ancestry_signal = _results_table("ancestry_signal", _index("ancestry_signal_result", "result_id"))
+annotation = _results_table(
+    "annotation",
+    sa.ForeignKeyConstraint(["upload_id"], ["upload.id"]).ddl_if(dialect="postgresql"),
+)
+annotation_entry = _results_table(
+    "annotation_entry",
+    _index("annotation_entry_part", "part_id"),
+    _index("annotation_entry_pos", "start_pos"),
+    _index("annotation_entry_rs", "rs", where="rs IS NOT NULL"),
+)

@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from registry.errors import RegistryError
 from registry.phrases import option
 from registry.store.database import Database
-from registry.store.views import VIEWS
+from registry.store.expressions import in_release
+from registry.store.views import ANNOTATION_VIEWS, VIEWS
 
 GIGABYTE = 10**9
 _BLANK = r"(?:\s|--[^\r\n]*+|(?>/\*.*?\*/))*+"
@@ -26,6 +27,9 @@ def default_memory() -> int:
             "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
         ).fetchall()
     return int(limit / 0.8 / 4)
+
+
+_BY_RELEASE = [view for view in VIEWS if f"all_{view}" in VIEWS or view in ANNOTATION_VIEWS]
 
 
 def run_stoppable(database: Database, sql: str, seconds: float | None, memory: int) -> pa.Table:
@@ -78,7 +82,7 @@ def _in_one_type(pieces: tuple[pa.ChunkedArray, ...]) -> pa.ChunkedArray:
 
 def on_release(database: Database, sql: str, release: str) -> str:
     """The query, under a WITH clause in which each view that it names shows the release."""
-    named = [v for v in VIEWS if f"all_{v}" in VIEWS and re.search(rf"\b{v}\b", sql, _FLAGS)]
+    named = [v for v in _BY_RELEASE if re.search(rf"\b{v}\b", sql, _FLAGS)]
     if not named:
         return sql
     views = "|".join(named)
@@ -105,6 +109,9 @@ def on_release(database: Database, sql: str, release: str) -> str:
 
 
 def _released(view: str, release: str) -> sa.Select[tuple[object, ...]]:
+    if view in ANNOTATION_VIEWS:
+        return ANNOTATION_VIEWS[view](in_release(release))
+
     def stored(name: str) -> sa.TableClause:
         return sa.table(name, *map(sa.column, VIEWS[name]().selected_columns.keys()))
 

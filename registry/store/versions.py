@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from registry.store.database import Database
-from registry.store.expressions import WITHDRAW, Expression, among
+from registry.store.expressions import WITHDRAW, Expression, among, is_analysis
 from registry.store.schema import analysis, ids, version, version_parent, version_upload
 from registry.store.views import LABEL_COLUMNS, VERSIONS
 
@@ -25,6 +25,7 @@ class Version:
     parents: tuple[int, ...]  # the versions that it was derived from
     uploads: tuple[int, ...]
     name: str  # as the user asked for it: `eur`, or `eur@2`
+    is_annotation: bool = False
 
     @property
     def parent_id(self) -> int | None:
@@ -44,6 +45,7 @@ class NewVersion:
     uploads: Sequence[int]
     parents: Sequence[int] = ()
     reason: str | None = None
+    is_annotation: bool = False  # counts for a first version only
 
     @property
     def number(self) -> int:
@@ -51,10 +53,15 @@ class NewVersion:
 
 
 def read_versions(database: Database, *conditions: Expression) -> list[Version]:
-    """In the order in which their analyses were first stored."""
+    """Of analyses, in the order in which these were first stored."""
+    return read_any_versions(database, is_analysis(), *conditions)
+
+
+def read_any_versions(database: Database, *conditions: Expression) -> list[Version]:
+    """As `read_versions`, of annotations too."""
     source = VERSIONS.outerjoin(version_upload, version_upload.c.version_id == version.c.id)
     rows = database.rows(
-        sa.select(version, analysis.c.name, version_upload.c.upload_id)
+        sa.select(version, analysis.c.name, analysis.c.is_annotation, version_upload.c.upload_id)
         .select_from(source)
         .where(*conditions)
     )
@@ -77,14 +84,16 @@ def read_versions(database: Database, *conditions: Expression) -> list[Version]:
             (first["parent_id"], *others[first["id"]]) if first["parent_id"] else (),
             tuple(sorted(row["upload_id"] for row in (first, *rest) if row["upload_id"])),
             first["name"],
+            bool(first["is_annotation"]),
         )
         for _, (first, *rest) in sorted(grouped.items())
     ]
 
 
 def latest_versions(database: Database, names: Sequence[str]) -> dict[str, Version]:
-    """The last version of each of these analyses that exists, though it be a withdrawal."""
-    return {found.analysis: found for found in read_versions(database, analysis.c.name.in_(names))}
+    """The last version of each of these analyses or annotations, even if it is a withdrawal."""
+    found = read_any_versions(database, analysis.c.name.in_(names))
+    return {one.analysis: one for one in found}
 
 
 def lock_latest(database: Database, names: Sequence[str]) -> dict[str, Version]:
@@ -110,7 +119,8 @@ def add_versions(database: Database, wanted: Sequence[NewVersion]) -> None:
     for new in wanted:
         analysis_id = new.previous.analysis_id if new.previous else next(free)
         if not new.previous:
-            analyses.append({"id": analysis_id, "name": new.analysis, **who})
+            kind = {"is_annotation": new.is_annotation or None}
+            analyses.append({"id": analysis_id, "name": new.analysis, **kind, **who})
         version_id = next(free)
         versions.append(
             {

@@ -11,16 +11,19 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from registry.model.catalogue import ANCESTRY_VALUES, LABELS, VARIANT_VALUES, names_of
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.store import schema
+from registry.store.annotating import Annotating
 from registry.store.database import Query
 from registry.store.expressions import (
     Expression,
     as_written,
     default_members,
+    is_analysis,
     is_current,
     known_allele,
     p_value,
     rsid,
     trait,
+    upload_of,
     variant_name,
 )
 from registry.store.schema import (
@@ -94,11 +97,15 @@ def _parents() -> sa.Subquery:
 
 def analyses_view() -> sa.Select[Any]:
     parents = _parents()
-    return sa.select(
-        *(version.c[name] for name in LABEL_COLUMNS),
-        parents.c.parent,
-        *_columns(version, "action reason stored_by stored_at"),
-    ).select_from(VERSIONS.outerjoin(parents, parents.c.version_id == version.c.id))
+    return (
+        sa.select(
+            *(version.c[name] for name in LABEL_COLUMNS),
+            parents.c.parent,
+            *_columns(version, "action reason stored_by stored_at"),
+        )
+        .select_from(VERSIONS.outerjoin(parents, parents.c.version_id == version.c.id))
+        .where(is_analysis())
+    )
 
 
 def _source_files() -> sa.Select[Any]:
@@ -106,11 +113,15 @@ def _source_files() -> sa.Select[Any]:
     source = UPLOADS.join(upload, upload.c.id == version_upload.c.upload_id).join(
         file, file.c.upload_id == upload.c.id
     )
-    return sa.select(
-        file.c.name.label("file"),
-        *_columns(file, "sha256 bytes"),
-        *_columns(upload, "format options software_version stored_by stored_at"),
-    ).select_from(source)
+    return (
+        sa.select(
+            file.c.name.label("file"),
+            *_columns(file, "sha256 bytes"),
+            *_columns(upload, "format options software_version stored_by stored_at"),
+        )
+        .select_from(source)
+        .where(is_analysis())
+    )
 
 
 def _loci() -> sa.Select[Any]:
@@ -327,6 +338,48 @@ def _releases() -> sa.Select[Any]:
     ).select_from(source)
 
 
+def annotations_view(in_force: Expression) -> sa.Select[Any]:
+    """`in_force` is for a row of `version`."""
+    head, file = schema.annotation, schema.source_file
+    source = UPLOADS.join(head, head.c.upload_id == version_upload.c.upload_id).join(
+        file, file.c.upload_id == head.c.upload_id
+    )
+    return (
+        sa.select(analysis.c.name.label("annotation"), version.c.number.label("version"))
+        .add_columns(*_columns(head, "kind value_type complete entries"), version.c.build)
+        .add_columns(file.c.name.label("file"), file.c.sha256)
+        .add_columns(*_columns(version, "stored_by stored_at"))
+        .select_from(source)
+        .where(in_force)
+    )
+
+
+def _variant_annotations(in_force: Expression) -> sa.Select[Any]:
+    head = schema.annotation
+    heads = (
+        sa.select(head, analysis.c.name, version.c.build)
+        .select_from(UPLOADS.join(head, head.c.upload_id == version_upload.c.upload_id))
+        .where(in_force)
+        .subquery("heads")
+    )
+    entries = upload_of(schema.annotation_entry.c.part_id).in_(sa.select(heads.c.upload_id))
+    annotating = Annotating(sa.true(), entries, in_force)
+    rows = annotating.values(heads).subquery("valued")
+    source = RESULTS.join(rows, rows.c.result_id == result.c.id).join(
+        heads, (heads.c.upload_id == rows.c.annotation_id) & (heads.c.build == version.c.build)
+    )
+    return (
+        sa.select(analysis.c.name.label("analysis"), *_place())
+        .add_columns(*_columns(rows, "variant variant_key pip pip_kept"))
+        .add_columns(heads.c.name.label("annotation"))
+        .add_columns(*_columns(rows, "annotated value score gene"))
+        .select_from(source)
+        .where(in_force)
+    )
+
+
+# These join the versions in force of two things, so they have no form for every version.
+ANNOTATION_VIEWS = {"annotations": annotations_view, "variant_annotations": _variant_annotations}
 _DEFINITIONS: dict[str, Callable[[], sa.Select[Any]]] = {
     "analyses": analyses_view,
     "source_files": _source_files,
@@ -347,5 +400,6 @@ _DEFINITIONS: dict[str, Callable[[], sa.Select[Any]]] = {
 VIEWS: dict[str, Callable[[], Query]] = {
     **{name: partial(labelled, define, False) for name, define in _DEFINITIONS.items()},
     **{f"all_{name}": partial(labelled, define, True) for name, define in _DEFINITIONS.items()},
+    **{name: partial(define, is_current()) for name, define in ANNOTATION_VIEWS.items()},
     "releases": _releases,
 }

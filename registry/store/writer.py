@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from registry import progress
 from registry.maths.count_priors import parse_prior
-from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, ResultTables, SourceFile
+from registry.model.result_tables import RESULT_TABLES, RESULTS_PER_UPLOAD, ResultTables, SourceFile
 from registry.store import schema
 from registry.store.database import Database, in_loads
 from registry.store.versions import new_ids, stamp
@@ -19,12 +19,14 @@ class Upload:
     format: str
     options: str  # a JSON list
     files: Sequence[SourceFile]
-    priors: Sequence[str]
-    contents: Callable[[int], Iterable[ResultTables]]  # given the id of its first result
+    priors: Sequence[str] = ()
+    # Given the id of its first result.
+    contents: Callable[[int], Iterable[ResultTables]] = lambda _: ()
     software: str | None = None  # what read the files, if not this version
 
 
-def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) -> list[int]:
+def add_upload_heads(database: Database, uploads: Sequence[Upload]) -> list[int]:
+    """All but their contents. Returns their ids."""
     upload_ids, who = new_ids(database, len(uploads)), stamp(database)
     software = software_version()
     heads, files, priors = [], [], []
@@ -51,7 +53,11 @@ def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) 
     database.insert_rows(schema.upload, heads)
     database.insert_rows(schema.source_file, files)
     database.insert_rows(schema.prior, priors)
+    return upload_ids
 
+
+def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) -> list[int]:
+    upload_ids = add_upload_heads(database, uploads)
     pa.default_memory_pool().release_unused()
     contents = (
         tables
@@ -67,7 +73,7 @@ def add_uploads(database: Database, uploads: Sequence[Upload], total_rows: int) 
 
 
 def _insert(database: Database, contents: Sequence[ResultTables]) -> None:
-    for name in OWNERS:
+    for name in RESULT_TABLES:
         if parts := [rows for tables in contents if len(rows := getattr(tables, name))]:
             database.insert(schema.metadata.tables[name], _known_columns(parts))
 

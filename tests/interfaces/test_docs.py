@@ -79,7 +79,7 @@ def test_every_view_column_and_flag_is_described():
         r"(?m)^\| `(\w+)`( \*)? \|.*\| `(.*)` \|$", text(DOCS / "sql.md")
     ):
         described[name] = {
-            "analysis",
+            *(["analysis"] * (name != "annotations")),
             *rest.split(),
             *(["ancestry", "trait", "locus"] * bool(placed)),
         }

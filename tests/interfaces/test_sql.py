@@ -59,7 +59,7 @@ def test_names_stay_text_in_our_own_queries(registry):
 
 
 def test_every_view_names_its_analysis(study):
-    for view in VIEWS:
+    for view in VIEWS.keys() - {"annotations"}:
         assert "analysis" in study.sql(f"select * from {view} limit 1").columns
 
 

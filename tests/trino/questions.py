@@ -47,6 +47,10 @@ SAMPLES = [
     "shifts by_rsid placed",
     "overlaps by_rsid",
     "overlaps listed --level 0.8",
+    "annotations",
+    "shortlist by_rsid placed --annotation enh --where 'score>1'",
+    "sets by_rsid placed --annotation enh --annotation score",
+    "enrichment placed --annotation enh",
 ]
 
 
@@ -58,6 +62,10 @@ def store_samples(location):
     store(registry, "placed", {"1:100:G:A": 0.6, "1:200:C:T": 0.3, "1:300:A:C": 0.1})
     listed = {"configuration": ["1:100:G:A", "1:100:G:A,1:200:C:T"], "probability": [0.4, 0.6]}
     store(registry, "listed", pd.DataFrame(listed))
+    regions = pd.DataFrame({"chrom": "1", "start": [99, 0], "end": [100, 250], "name": ["b", "a"]})
+    registry.annotate(regions, name="enh", build="GRCh38")
+    scores = pd.DataFrame({"variant": ["rs901", "1:200:T:C"], "score": [2.5, 0.5]})
+    registry.annotate(scores, name="score", build="GRCh38")
     for pip, release in ((0.5, "first"), (0.25, "second")):
         pips = {"1:100:A:G": pip, "1:200:C:T": 1 - pip}
         table = pip_table(pips, rsid=["rs901", "rs909,rs902"], locus="it's 100% :x")

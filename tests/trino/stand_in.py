@@ -15,7 +15,7 @@ from registry.store.views import VIEWS
 FUNCTIONS = {
     *("abs", "array_agg", "array_join", "avg", "count", "exp", "floor", "greatest", "least"),
     *("length", "ln", "lower", "max", "min", "replace", "row_number", "split", "sqrt", "substr"),
-    *("power", "split_part", "strpos", "sum"),
+    *("power", "split_part", "strpos", "sum", "array_sort", "bool_or"),
 }
 _TYPES = {"HUGEINT": "bigint"}
 

@@ -37,7 +37,10 @@ _ANALYSES = pa.schema(
 
 def changes_between(database: Database, a: str, b: str | None) -> pa.Table:
     """`a` and `b` name releases. None stands for the current versions."""
-    old, new = ({one.analysis: one for one in Scope(database, r).versions()} for r in (a, b))
+    old, new = (
+        {one.analysis: one for one in (*scope.versions(), *scope.annotations())}
+        for scope in (Scope(database, a), Scope(database, b))
+    )
     changed = [name for name in old if name in new and old[name].id != new[name].id]
     before, after = (
         Scope(database).all_results([versions[name] for name in changed]) for versions in (old, new)
@@ -83,6 +86,8 @@ def _locus_changes(before: pa.Table, after: pa.Table) -> dict[str, Counter[str]]
 
 
 def _differs(a: Version, b: Version, loci: Counter[str]) -> str:
+    if a.is_annotation:
+        return "the annotation's file" if a.uploads != b.uploads else "only the version"
     counts = [f"loci {kind}: {count:,}" for kind, count in loci.items()]
     return "; ".join([*label_changes(a, b), *counts]) or "only the version"
 

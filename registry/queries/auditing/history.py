@@ -17,7 +17,7 @@ from registry.store.schema import (
     result,
     version,
 )
-from registry.store.versions import Version, read_versions
+from registry.store.versions import Version, read_any_versions
 from registry.store.views import RESULTS, VERSIONS
 
 _SCHEMA = pa.schema(
@@ -43,7 +43,7 @@ def history_of(database: Database, names: Sequence[str] | None) -> pa.Table:
     loci = {r["id"]: r["loci"] for r in database.rows(counts.where(chosen).group_by(version.c.id))}
     releases = releases_holding(database, chosen)
     changes, latest = {}, dict[str, Version]()
-    for one in read_versions(database, chosen):
+    for one in read_any_versions(database, chosen):
         if earlier := latest.get(one.analysis):
             changes[one.id] = "; ".join(label_changes(earlier, one)) or None
         latest[one.analysis] = one

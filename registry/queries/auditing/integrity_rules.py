@@ -15,7 +15,7 @@ from registry.model.result_tables import (
     SLOTS_PER_RESULT,
 )
 from registry.store import schema
-from registry.store.expressions import WITHDRAW, Expression, result_of
+from registry.store.expressions import WITHDRAW, Expression, result_of, upload_of
 from registry.store.schema import (
     candidate,
     configuration,
@@ -50,7 +50,8 @@ def key_of(table: sa.Table) -> list[sa.Column[Any]]:
 
 
 def rules() -> Iterator[Rule]:
-    for family in (_references, _versions, _counts, _sums, _sets, _configurations, _releases):
+    families = (_references, _versions, _counts, _sums, _sets, _configurations, _annotations)
+    for family in (*families, _releases):
         yield from family()
 
 
@@ -111,7 +112,9 @@ def _versions() -> Iterator[Rule]:
     analysis, upload = schema.analysis, schema.upload
     yield _lacks("versions", analysis, "it has no version", version, analysis_id=analysis.c.id)
     yield _lacks("versions", upload, "no version holds it", version_upload, upload_id=upload.c.id)
-    yield _lacks("versions", upload, "it has no results", result, upload_id=upload.c.id)
+    rule = _lacks("versions", upload, "it has no results", result, upload_id=upload.c.id)
+    no_annotation = upload.c.id.not_in(sa.select(schema.annotation.c.upload_id))
+    yield replace(rule, broken=rule.broken & no_annotation)
     rule = _lacks("versions", version, "it has no upload", version_upload, version_id=version.c.id)
     yield replace(rule, broken=rule.broken & (version.c.action != WITHDRAW))
     other = version.alias()
@@ -218,6 +221,22 @@ def _configurations() -> Iterator[Rule]:
     off = mass.is_not(None) & ((total - pip > tolerance) | too_high)
     problem = "its PIP is {}, but its configurations sum to {}"
     yield Rule("configurations", candidate, problem, off, (pip, total), source)
+
+
+def _annotations() -> Iterator[Rule]:
+    head, entry = schema.annotation, schema.annotation_entry
+    upload = upload_of(entry.c.part_id)
+    yield _lacks("references", entry, "its annotation is missing", head, upload_id=upload)
+    parts = sa.select(upload.label("upload_id")).subquery()
+    counts = (
+        sa.select(parts.c.upload_id, sa.func.count().label("total"))
+        .group_by(parts.c.upload_id)
+        .subquery()
+    )
+    source = head.outerjoin(counts, counts.c.upload_id == head.c.upload_id)
+    count, stated = sa.func.coalesce(counts.c.total, 0), head.c.stored_rows
+    problem = "it has {} rows of annotation_entry, not {}"
+    yield Rule("counts", head, problem, count != stated, (count, stated), source)
 
 
 def _releases() -> Iterator[Rule]:

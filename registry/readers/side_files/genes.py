@@ -1,4 +1,4 @@
-"""A file of genes: BED, or GTF."""
+"""A file of genes: BED, GTF or GFF3."""
 
 import re
 from dataclasses import dataclass
@@ -23,7 +23,13 @@ _GTF = (
     r'(?:[^\t]*\t){3}(?:.*; *)?gene_id "?(?P<id>[^";]+)'
 )
 _GTF_NAME = r'[\t; ]gene(?:_name)? "(?P<name>[^"]+)"'
+_GFF = (
+    r"^(?P<chrom>[^\t]+)\t[^\t]*\t[^\t]+\t(?P<start>\d{1,10})\t(?P<end>\d{1,10})\t"
+    r"(?:[^\t]*\t){3}(?P<attributes>[^\t]*)"
+)
+_GFF_GENE = r"^[^\t]+\t[^\t]*\t(\w+_|pseudo)?gene\t"
 _EXPECTED = {
+    _GFF: "GFF3's nine columns",
     _BED: "BED's chromosome, start, end and name, with no header",
     _GTF: "GTF's nine columns, with a gene_id",
 }
@@ -49,15 +55,22 @@ def read_genes(path: Path) -> Genes:
     source = Source(path)
     first = next((line for line in source.head if not re.match(_NO_RECORD, line)), "")
     if not first:
-        raise bad_input(path, None, "it holds no genes. Give a BED or GTF file.")
+        raise bad_input(path, None, "it holds no genes. Give a BED, GTF or GFF3 file.")
     fields = first.split("\t")
     pattern = _GTF if len(fields) >= 9 and not fields[2].isdigit() else _BED
+    if pattern == _GTF and re.match(r"\w+=", fields[8]):
+        pattern = _GFF
     parts, done = [], 0
     for block in source.blocks():
-        lines = pa.array(block.decode("utf-8-sig", "replace").splitlines())
+        # GFF3 may end in sequences.
+        records, fasta, _ = block.partition(b"\n##FASTA")
+        lines = pa.array(records.decode("utf-8-sig", "replace").splitlines(), pa.string())
         parts.append(_records(path, lines, done, pattern))
         done += len(lines)
-    genes = pa.concat_tables(parts)
+        if fasta:
+            break
+    if not len(genes := pa.concat_tables(parts)):
+        raise bad_input(path, None, "none of its features is a gene. Give a file with gene lines.")
     return Genes(path, _spans(genes) if pattern == _GTF else genes, _build(source.head))
 
 
@@ -98,6 +111,13 @@ def _records(path: Path, lines: pa.Array, before: int, pattern: str) -> pa.Table
         # BED counts from 0 and leaves out its end.
         start, name = np.minimum(start + 1, end), pc.struct_field(found, "name")
         return pa.table({"chrom": chrom, "start": start, "end": end, "name": name})
+    if pattern == _GFF:
+        attributes = pc.struct_field(found, "attributes")
+        keys = ("gene_name", "Name", "gene_id", "ID")
+        values = (pc.extract_regex(attributes, rf"(?:^|;){key}=(?P<name>[^;]+)") for key in keys)
+        name = pc.coalesce(*(pc.struct_field(value, "name") for value in values))
+        features = pa.table({"chrom": chrom, "start": start, "end": end, "name": name})
+        return features.filter(pc.match_substring_regex(lines, _GFF_GENE)).drop_null()
     gene_id = pc.struct_field(found, "id")
     name = pc.coalesce(pc.struct_field(pc.extract_regex(lines, _GTF_NAME), "name"), gene_id)
     return _spans(

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from registry.arrays import Integers, booleans, integers
 from registry.ingest.repeats import repeated_in_windows
-from registry.model.result_tables import NO_ROWS, OWNERS, SLOTS_PER_RESULT, ResultTables
+from registry.model.result_tables import NO_ROWS, RESULT_TABLES, SLOTS_PER_RESULT, ResultTables
 from registry.services.curation.import_plan import Plan
 from registry.store.database import Database
 from registry.store.expressions import of_results, result_of
@@ -66,6 +66,6 @@ def _stored_sets(database: Database, ids: Integers) -> ResultTables:
     is_member = sa.tuple_(candidate.c.result_id, candidate.c.ordinal).in_(
         members.where(of_results(set_member, ids))
     )
-    tables = dict.fromkeys(OWNERS, NO_ROWS)
+    tables = dict.fromkeys(RESULT_TABLES, NO_ROWS)
     tables |= {n: load_table(database, n, ids) for n in ("result", "stored_set", "set_member")}
     return ResultTables(**tables | {"candidate": load_table(database, "candidate", ids, is_member)})

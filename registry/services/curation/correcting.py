@@ -17,12 +17,18 @@ from registry.store.database import Database
 from registry.store.expressions import WITHDRAW
 from registry.store.opening import Location, open_registry
 from registry.store.schema import analysis
-from registry.store.versions import NewVersion, Version, add_versions, lock_latest, read_versions
+from registry.store.versions import (
+    NewVersion,
+    Version,
+    add_versions,
+    lock_latest,
+    read_any_versions,
+)
 
 
 @service
 def withdraw(location: Location | None, *analyses: Names, reason: str) -> pa.Table:
-    """Take analyses out of every current answer. Their versions and releases stay readable."""
+    """Take analyses or annotations out of current answers. Versions and releases stay readable."""
     if not reason.strip():
         raise RegistryError(f"Say why, with {option('reason')}.")
     with open_registry(location, "write") as database:
@@ -45,7 +51,7 @@ def restore(location: Location | None, analysis: str, *, reason: str | None = No
         if latest and analysis == name:
             wanted = _last_with_results(database, latest)
         else:
-            (wanted,) = Scope(database).named(analysis)
+            (wanted,) = Scope(database).named_of_any_kind(analysis)
         why = ": ".join(filter(None, [f"back to version {wanted.number}", reason]))
         new = NewVersion(
             name, latest, "restore", wanted.labels, wanted.uploads, wanted.parents, why
@@ -109,6 +115,7 @@ def relabel(
             )
             for one in _lock_current(database, flattened(analyses))
         ]
+        Scope(database).named(*analyses)  # refuses an annotation, which has no such labels
         return _add(database, wanted)
 
 
@@ -116,11 +123,11 @@ def _lock_current(database: Database, names: Sequence[str]) -> list[Version]:
     if not names or any("@" in name for name in names):
         raise RegistryError("Name the analysis, without @: earlier versions never change.")
     lock_latest(database, names)
-    return Scope(database).named(names)
+    return Scope(database).named_of_any_kind(names)
 
 
 def _last_with_results(database: Database, latest: Version) -> Version:
-    versions = read_versions(database, analysis.c.id == latest.analysis_id)
+    versions = read_any_versions(database, analysis.c.id == latest.analysis_id)
     with_results = [one for one in versions if not one.withdrawn]
     if not latest.withdrawn or not with_results:
         raise ConflictError(

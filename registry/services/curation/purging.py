@@ -15,7 +15,7 @@ from registry.store.opening import Location, open_registry
 from registry.store.roles import require_admin
 from registry.store.schema import version
 from registry.store.snapshot import snapshot_of
-from registry.store.versions import Version, lock_latest, read_versions
+from registry.store.versions import Version, lock_latest, read_any_versions
 
 
 @service
@@ -29,8 +29,8 @@ def purge(location: Location | None, analysis: str, *, reason: str | None = None
         require_admin(database, "purge")
         database.lock("releases")
         if not lock_latest(database, [name]):
-            Scope(database).named(analysis)
-        versions = read_versions(database, schema.analysis.c.name == name)
+            Scope(database).named_of_any_kind(analysis)
+        versions = read_any_versions(database, schema.analysis.c.name == name)
         doomed = _chosen(versions, analysis)
         _refuse_needed(database, doomed)
         snapshot, ids = snapshot_of(database), [one.id for one in doomed]
@@ -66,7 +66,7 @@ def _refuse_needed(database: Database, doomed: list[Version]) -> None:
             f"{names[version_id]} is in the release {', '.join(releases)}, "
             "and nothing is ever deleted from a release."
         )
-    for child in read_versions(database, version.c.parent_id.is_not(None)):
+    for child in read_any_versions(database, version.c.parent_id.is_not(None)):
         for parent in names.keys() & child.parents if child.id not in names else ():
             raise ConflictError(
                 f"{child.analysis}@{child.number} was derived from {names[parent]}. "

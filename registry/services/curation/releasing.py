@@ -12,11 +12,12 @@ from registry.services.answers import service
 from registry.store import schema
 from registry.store.database import Database
 from registry.store.digests import Digests
-from registry.store.expressions import Expression, is_current
+from registry.store.expressions import Expression, is_analysis, is_current
 from registry.store.opening import Location, open_registry
 from registry.store.roles import require_admin
 from registry.store.snapshot import snapshot_of
-from registry.store.versions import Version, new_ids, read_versions, stamp
+from registry.store.versions import Version, new_ids, read_any_versions, stamp
+from registry.store.views import VERSIONS
 
 
 @service
@@ -62,11 +63,11 @@ def release(
 def _chosen(database: Database, analyses: Names | None) -> list[Version]:
     if analyses is None:
         # One statement, so that it sees all of a concurrent import or none.
-        return read_versions(database, is_current())
+        return read_any_versions(database, is_current())
     if not (names := flattened([analyses])):
         raise RegistryError(f"{option('analyses')} is empty. Leave it out to release everything.")
     chosen: dict[str, Version] = {}
-    for version in Scope(database).named(names):
+    for version in Scope(database).named_of_any_kind(names):
         if (first := chosen.setdefault(version.analysis, version)).id != version.id:
             raise RegistryError(
                 f"A release holds one version of an analysis, not {first.name} and {version.name}."
@@ -76,7 +77,9 @@ def _chosen(database: Database, analyses: Names | None) -> list[Version]:
 
 def _listed(database: Database, *conditions: Expression) -> pa.Table:
     own, frozen = schema.release.c, schema.release_version.c
-    size = sa.select(sa.func.count()).where(frozen.release_id == own.id).scalar_subquery()
+    of_analyses = sa.select(schema.version.c.id).select_from(VERSIONS).where(is_analysis())
+    held = (frozen.release_id == own.id, frozen.version_id.in_(of_analyses))
+    size = sa.select(sa.func.count()).where(*held).scalar_subquery()
     columns = own["stored_by", "stored_at", "description", "digest", "content_digest"]
     query = sa.select(own.name.label("release"), size.label("analyses"), *columns)
     return database.table(query.where(*conditions).order_by(own.id))

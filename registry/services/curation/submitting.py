@@ -13,7 +13,7 @@ from registry.arrays import integers, with_columns
 from registry.errors import ConflictError
 from registry.ingest.staging import Staged
 from registry.model.flags import FLAG_MEANINGS
-from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, ResultTables, SourceFile
+from registry.model.result_tables import RESULT_TABLES, RESULTS_PER_UPLOAD, ResultTables, SourceFile
 from registry.notes import note
 from registry.phrases import command, option
 from registry.services.curation.added_windows import counting_stored_sets
@@ -48,6 +48,8 @@ def make_plans(
     held: dict[str, Held] = {}
     if database:
         latest = (lock_latest if locking else latest_versions)(database, names)
+        for name in (name for name, last in latest.items() if last.is_annotation):
+            raise ConflictError(f"{name} is an annotation. Give the analysis another name.")
         held = _held(database, latest)
     plans, conflicts = [], []
     for staged in analyses:
@@ -168,7 +170,7 @@ def _remainder(database: Database, plan: Plan, upload_id: int, kept: list[Row]) 
 
     def contents(first_id: int) -> Iterator[ResultTables]:
         for ids in in_portions(results, "Keeping the other loci"):
-            tables = {name: load_table(database, name, ids) for name in OWNERS}
+            tables = {name: load_table(database, name, ids) for name in RESULT_TABLES}
             yield ResultTables(**tables).moved(first_id - upload_id * RESULTS_PER_UPLOAD)
 
     priors = sorted({row["prior"] for row in kept} - {None})

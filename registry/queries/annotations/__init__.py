@@ -1,0 +1,1 @@
+"""Annotations beside variants and signals, shortlists, enrichment and folds."""
