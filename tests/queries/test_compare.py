@@ -151,10 +151,19 @@ def test_analyses_of_many_traits_meet_within_a_trait(registry):
     ]
 
 
+def set_of(weights):
+    order = sorted(range(len(weights)), key=lambda place: -weights[place])
+    before = itertools.accumulate((weights[place] for place in order), initial=0)
+    needed = (0.95 - 1e-9) * sum(weights)
+    return frozenset(place for place, mass in zip(order, before, strict=False) if mass < needed)
+
+
 signals = st.lists(
     st.lists(st.sampled_from([0, 0, 1, 3, 7, 100]), min_size=6, max_size=6).filter(any),
     min_size=1,
     max_size=3,
+    # A signal with the set of another would be stored as its duplicate.
+    unique_by=set_of,
 )
 
 

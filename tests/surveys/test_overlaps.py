@@ -22,7 +22,15 @@ a_signal = st.dictionaries(st.integers(1, 6), st.sampled_from([1, 1, 2, 30, 900]
 # By trait, stretch of genome and whether the alleles are swapped.
 an_analysis = st.dictionaries(
     st.tuples(st.sampled_from("xy"), st.sampled_from([0, 100])),
-    st.tuples(st.booleans(), st.lists(a_signal.map(normalised), min_size=1, max_size=2)),
+    st.tuples(
+        st.booleans(),
+        st.lists(
+            a_signal.map(normalised),
+            min_size=1,
+            max_size=2,
+            unique_by=lambda own: frozenset(members(own, 0.95)),
+        ),
+    ),
     min_size=1,
 )
 

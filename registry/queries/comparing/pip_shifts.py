@@ -37,7 +37,8 @@ def pip_shifts(pair: Pair, request: SetRequest, pips: PipChoice, chosen: KeyTest
 
     Where a side lacks the variant, it has only a `result`: the one that would have held it.
     """
-    a, b = (_variants(own, request, pips, chosen) for own in (pair, pair.swapped))
+    a, b = listed_variants(pair, [pair.a, pair.b], chosen, pips.pip())
+    a, b = _marked(pair, request, a), _marked(pair.swapped, request, b)
     matches = matching_variants(a, b, *pair.match_on)
     meetings = _meetings(pair, matches, a)
     only_a = _unmatched(pair, a, matches, meetings)
@@ -52,10 +53,9 @@ def pip_shifts(pair: Pair, request: SetRequest, pips: PipChoice, chosen: KeyTest
     return with_columns(rows, value_a=rows["pip_a"], value_b=rows["pip_b"])
 
 
-def _variants(pair: Pair, request: SetRequest, pips: PipChoice, chosen: KeyTest) -> pa.Table:
+def _marked(pair: Pair, request: SetRequest, rows: pa.Table) -> pa.Table:
     """`listed_variants` of side a, with `in_set`, and a number `copy` that is the same for the
     rows that are one variant in overlapping windows of one trait."""
-    rows = listed_variants(pair, chosen, pips.pip())
     members = _members(pair, request)
     members = with_columns(members, in_set=pa.repeat(True, len(members)))
     rows = numbered(looked_up(rows, members, "result", "ordinal"), "copy")

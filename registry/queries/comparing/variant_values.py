@@ -1,6 +1,6 @@
 """What an analysis says of chosen variants: their PIPs, and their probabilities in its signals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,17 +18,26 @@ from registry.store.schema import candidate
 KeyTest = Callable[[Expression], Expression]
 
 
-def listed_variants(pair: Pair, chosen: KeyTest, pip: Expression = candidate.c.pip) -> pa.Table:
-    """`result ordinal key orientation variant rsid pos pip prior_inclusion` of side a."""
-    query = pair.keying.candidates(
-        pair.a.ids,
+def listed_variants(
+    pair: Pair, sides: Sequence[Side], chosen: KeyTest, pip: Expression = candidate.c.pip
+) -> list[pa.Table]:
+    """For each side, `result ordinal key orientation variant rsid pos pip prior_inclusion`.
+
+    One query serves them all, since `chosen` can be as costly as the rest of it.
+    """
+    columns = (
         *candidate.c["ordinal", "pos", "prior_inclusion"],
         variant_name().label("variant"),
         rsid().label("rsid"),
         pip.label("pip"),
     )
-    found = pair.database.table(query.where(chosen(query.selected_columns.key)))
-    return found.rename_columns({"result_id": "result"})
+    parts = [
+        pair.keying.candidates(side.ids, *columns, sa.literal(number).label("side"))
+        for number, side in enumerate(sides)
+    ]
+    query = sa.union_all(*(part.where(chosen(part.selected_columns.key)) for part in parts))
+    found = pair.database.table(query).rename_columns({"result_id": "result"})
+    return [found.filter(pc.equal(found["side"], number)) for number in range(len(sides))]
 
 
 def signal_variants(both: BothSets, rows: pa.Table, chosen: KeyTest) -> pa.Table:
@@ -37,7 +46,7 @@ def signal_variants(both: BothSets, rows: pa.Table, chosen: KeyTest) -> pa.Table
     pair, signals = both.pair, suffixed(both.a.signals, "a", "set", "vector")
     rows = looked_up(rows.select(["row", "result_a", "set_a"]), signals, "set_a")
     rows = rows.rename_columns({"result_a": "result", "vector_a": "vector"}).drop_columns("set_a")
-    found = join(listed_variants(pair, chosen), rows, "result")
+    found = join(listed_variants(pair, [pair.a], chosen)[0], rows, "result")
 
     stored = pair.keying.vectors(integers(rows["vector"].drop_null()), floor=0)
     query = sa.select(*stored.c["vector", "ordinal", "probability"]).where(chosen(stored.c.key))
