@@ -23,6 +23,10 @@ MIN_SHARED_FRACTION = 0.5
 # The prior probability that two signals of one locus have the same causal variant.
 PRIOR_SAME = 0.45
 DEFAULT_MIN_PIP = 0.01
+# `calibrate` judges sets at these levels.
+CALIBRATED_LEVELS = (0.5, 0.9, 0.95, 0.99)
+# `replication` tests the variants above HIGH_PIP, which fail if they fall below LOW_PIP.
+HIGH_PIP, LOW_PIP = 0.9, 0.1
 # coloc's priors per variant: causal for one signal only, and for both.
 COLOC_P_ONE = 1e-4
 COLOC_P_BOTH = 5e-6
