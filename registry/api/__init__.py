@@ -3,6 +3,7 @@
 import pandas as pd
 
 from registry.api.annotations import AnnotationsMethods
+from registry.api.combining import CombiningMethods
 from registry.api.comparing import ComparingMethods
 from registry.api.frames import frame
 from registry.api.importing import ImportingMethods
@@ -29,6 +30,7 @@ class Registry(
     AnnotationsMethods,
     ReportsMethods,
     PosteriorsMethods,
+    CombiningMethods,
     StewardshipMethods,
 ):
     """A registry in a DuckDB file or on a server: by default $REGISTRY_DB, else registry.duckdb.

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from registry.api.frames import Methods, rows
 from registry.model.choices import File, ImageFormat, Names, PipKind, Target
 from registry.services.answers import Selection
@@ -19,6 +21,7 @@ class ReportsMethods(Methods):
         target: Target | None = None,
         shared_candidates: bool = False,
         pip: PipKind | None = None,
+        truth: File | pd.DataFrame | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -39,6 +42,7 @@ class ReportsMethods(Methods):
             shared_candidates: Condition each pair on the variants that both analysed.
             pip: "tool" for each tool's own PIP, or "kept" for the PIP over its kept signals. By
                 default it is "kept" if a tool counts discarded effects or the definitions differ.
+            truth: The causal variants, as for `calibrate`. It adds the figures of calibration.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
@@ -54,6 +58,7 @@ class ReportsMethods(Methods):
                 target=target,
                 shared_candidates=shared_candidates,
                 pip=pip,
+                truth=truth,
             )
         )
 
@@ -67,6 +72,7 @@ class ReportsMethods(Methods):
         target: Target | None = None,
         shared_candidates: bool = False,
         pip: PipKind | None = None,
+        truth: File | pd.DataFrame | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -88,6 +94,7 @@ class ReportsMethods(Methods):
             shared_candidates: Condition each pair on the variants that both analysed.
             pip: "tool" for each tool's own PIP, or "kept" for the PIP over its kept signals. By
                 default it is "kept" if a tool counts discarded effects or the definitions differ.
+            truth: The causal variants, as for `calibrate`. It adds the figures of calibration.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
@@ -105,5 +112,6 @@ class ReportsMethods(Methods):
                 target=target,
                 shared_candidates=shared_candidates,
                 pip=pip,
+                truth=truth,
             )
         ).charts

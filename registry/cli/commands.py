@@ -41,6 +41,7 @@ SECTIONS = {
     "demo": "Reports",
     "surveys": "Across the registry",
     "posteriors": "Configurations and priors",
+    "combining": "Combining and calibrating",
     "stewardship": "Looking after a registry",
 }
 

@@ -62,8 +62,8 @@ def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0, pip: Pip = None)
 
 @command(
     "registry sets eur afr --level 0.99",
-    brief="analysis locus trait signal target derived level size coverage flags rank variant "
-    "probability pip gene gene_distance | lead expected_causal p_any members",
+    brief="analysis locus trait signal target derived level size coverage rests_on p_same? flags "
+    "rank variant probability pip gene gene_distance | lead expected_causal p_any members",
     selection=True,
     annotated=True,
 )

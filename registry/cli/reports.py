@@ -13,6 +13,10 @@ from registry.thresholds import DEFAULT_LEVEL
 Compared = Annotated[
     list[str], Argument(help="Analyses. The first is compared with each of the others.")
 ]
+Truth = Annotated[
+    Path | None,
+    Option(help="A table of the causal variants, as for calibrate. Adds figures of calibration."),
+]
 
 
 @command("registry report joint eur afr eas -o report.html", selection=True, rows=False)
@@ -26,6 +30,7 @@ def report(
     target: SetTarget = None,
     shared_candidates: SharedCandidates = False,
     pip: Pip = None,
+    truth: Truth = None,
 ) -> None:
     """Write a comparison as one offline page, as Markdown, or as supplementary tables."""
     from registry.services.reports import report
@@ -38,6 +43,7 @@ def report(
         target=target,
         shared_candidates=shared_candidates,
         pip=pip,
+        truth=truth,
     )
     _name_files([call.rows(answer)])
 
@@ -61,13 +67,15 @@ def plot(
         list[str] | None,
         Option(
             help="Draw only this figure: sizes, sizes-shared, size-distribution, matches, pips, "
-            "pip-classes, locus-pips, locus-coverage or locus-counts. May be repeated."
+            "pip-classes, locus-pips, locus-coverage or locus-counts; with --truth also "
+            "calibration, coverage-size or power. May be repeated."
         ),
     ] = None,
     level: Level = DEFAULT_LEVEL,
     target: SetTarget = None,
     shared_candidates: SharedCandidates = False,
     pip: Pip = None,
+    truth: Truth = None,
 ) -> None:
     """Write each figure of the report as SVG, PNG or PDF."""
     from registry.services.reports import plot
@@ -82,6 +90,7 @@ def plot(
         target=target,
         shared_candidates=shared_candidates,
         pip=pip,
+        truth=truth,
     )
     _name_files(call.rows(answer).files)
 

@@ -55,6 +55,10 @@ _ASSUMED_EQUAL = (
 )
 
 
+def lasting_flags(flags: str) -> list[str]:
+    return [flag for flag in _LASTING_FLAGS if flag in flags]
+
+
 def is_one_causal(spec: str) -> bool:
     prior = parse_prior(spec)
     return prior.min_count == prior.max_count == 1
@@ -104,7 +108,7 @@ class Reweighting:
         return RegistryError(f"{self.parent} cannot be re-weighted at {locus}: {problem}")
 
     def _head(self, result: dict[str, Any], *flags: str) -> dict[str, Any]:
-        lasting = [flag for flag in _LASTING_FLAGS if flag in (result["flags"] or "")]
+        lasting = lasting_flags(result["flags"] or "")
         return {
             **{key: result[key] for key in ("locus", "trait", "candidates", "members_only")},
             "file": self.parent,

@@ -23,6 +23,7 @@ from registry.maths.ranking import needed_mass
 from registry.model.result_tables import JOINT_TARGETS, RANKED_TARGETS, SLOTS_PER_RESULT, TARGETS
 from registry.notes import note
 from registry.phrases import option
+from registry.queries.sample_sources import COMBINED_METHOD
 from registry.store.database import Database, arrow_schema
 from registry.store.expressions import Expression, of_results
 from registry.store.loading import in_portions, load_results, load_table
@@ -75,11 +76,11 @@ def common_request(
     A re-weighting has derived signals only, so beside one every result with configurations gives
     its derived signals too. Otherwise a result that has only an `any` set asks that of the others.
     """
-    reweighted = any(len(version.parents) == 1 for version in versions)
+    reweighted = [v for v in versions if v.parents and v.labels["method"] != COMBINED_METHOD]
     open_choice = request.target in (None, "signal") and request.count is None
     if reweighted and open_choice and has_derived_signals(results).any():
         with_own = results.filter(has_derived_signals(results))["analysis"].unique().to_pylist()
-        parents = [v.name for v in versions if len(v.parents) != 1 and v.name in with_own]
+        parents = [v.name for v in versions if v not in reweighted and v.name in with_own]
         if parents:
             note(
                 "derived_signals",

@@ -22,6 +22,15 @@ class Thinning:
 
 
 @dataclass(frozen=True)
+class Calibration:
+    """The rows of `calibrate` without and with its bins, and the discoveries above each PIP."""
+
+    sets: pa.Table
+    pips: pa.Table
+    discoveries: pa.Table
+
+
+@dataclass(frozen=True)
 class ReportData:
     """Analyses name and cut regions differently, so a report's locus is all the results that meet
     through their variants. `locus_id` is a row number of `loci`."""
@@ -29,7 +38,8 @@ class ReportData:
     options: dict[str, Any]  # of the command, filters included
     build: str | None
     # The rows of `summary` in the order named, with each one's labels, `pinned` (as in eur@2),
-    # `parent` (if that is here too), `differs` (from the first) and `discarded_effects`.
+    # `parent` (of a re-weighting, if that is here too), `combined_from` (pinned versions),
+    # `differs` (from the first) and `discarded_effects`.
     analyses: pa.Table
     # `analysis_a` against `analysis_b`, with the columns of `summary --against` if both have sets.
     # Where both have PIPs, `shift_from` and `shift_to` give the direction of their shifts.
@@ -55,6 +65,7 @@ class ReportData:
     counts: pa.Table | None
     configurations: pa.Table | None
     sources: pa.Table  # the files behind each analysis
+    calibration: Calibration | None = None  # if the causal variants were given
     notes: tuple[Note, ...] = ()
 
     @cached_property

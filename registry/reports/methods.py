@@ -7,7 +7,14 @@ from registry.model.result_tables import JOINT_TARGETS, RANKED_TARGETS
 from registry.phrases import command, spelled
 from registry.reports.data import ReportData
 from registry.reports.rows import Row
-from registry.reports.wording import TARGET_EVENTS, counted, number, percent, series
+from registry.reports.wording import (
+    COMBINED_LIMITS,
+    TARGET_EVENTS,
+    counted,
+    number,
+    percent,
+    series,
+)
 from registry.thresholds import (
     DEFAULT_LEVEL,
     DEFAULT_MIN_PIP,
@@ -39,9 +46,11 @@ def methods(data: ReportData) -> str:
         f"Stored fine-mapping results at {counted(len(data.loci), 'locus')} were summarised "
         f"with {software()}: {series(map(_analysis, analyses))}.",
         *([f"Coordinates are on {data.build}."] if data.build else []),
+        *_of_combining(analyses),
         *_of_sets(data, analyses),
         *_of_comparisons(data),
         *_of_pips(data, analyses),
+        *_of_calibration(data),
     ]
     return " ".join(sentences)
 
@@ -58,6 +67,25 @@ def _analysis(row: Row) -> str:
     }
     known = (form.format(value) for form, value in facts.items() if value)
     return f"{row['analysis']} ({', '.join(known)})"
+
+
+def _of_combining(analyses: list[Row]) -> Iterator[str]:
+    for row in filter(lambda row: row["combined_from"], analyses):
+        yield (
+            f"{row['analysis']} was combined from the separate fits {row['combined_from']}: the "
+            "Bayes factors of matched signals were multiplied, on a model of one shared causal "
+            "variant with effects free to differ, allowing that a fit's signal is another variant "
+            "in LD. A signal that only one fit found was kept unchanged."
+        )
+        yield f"It is {COMBINED_LIMITS}."
+
+
+def _of_calibration(data: ReportData) -> Iterator[str]:
+    if data.calibration:
+        yield (
+            "Each analysis was judged by the known causal variants of its own ancestries. A set is "
+            "covered if the event of its target is true, and intervals are Wilson's, at 95%."
+        )
 
 
 def _of_sets(data: ReportData, analyses: list[Row]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from registry.reports.data import ReportData
 from registry.reports.rows import Row
 from registry.reports.selections import compared, shifted, sizeable_shifts
 from registry.reports.wording import (
+    COMBINED_LIMITS,
     NO_RATIO,
     QUANTITIES,
     counted,
@@ -75,6 +76,11 @@ def cautions(data: ReportData) -> list[str]:
         pairs = (f"{name} with {series(dict.fromkeys(own))}" for name, own in sharing.items())
         shared = "Agreement is not independent evidence where samples are shared"
         texts.insert(0, f"{shared}: {'; '.join(pairs)}.")
+    texts += [
+        f"{row['analysis']} combines {row['combined_from']}. It is {COMBINED_LIMITS}."
+        for row in data.analyses.to_pylist()
+        if row["combined_from"]
+    ]
     results = data.results.select(["analysis", "flags"]).to_pylist()
     flagged = Counter((row["analysis"], flag) for row in results for flag in flags_of(row))
     return texts + [

@@ -10,6 +10,10 @@ from registry.output.terminal import readable
 from registry.reports.rows import Row
 from registry.thresholds import MIN_PURITY, MIN_SHARED_FRACTION, SUM_FLAG_TOLERANCE
 
+COMBINED_LIMITS = (
+    "an approximation from separate fits, which cannot find a signal that none of them found, and "
+    "is no better calibrated than they are"
+)
 TARGET_EVENTS = {
     "single": "the one causal variant is in the set",
     "signal": "this signal's variant is in the set",

@@ -10,6 +10,7 @@ from registry.model.choices import File, ImageFormat, Names, PipKind, Target
 from registry.notes import note
 from registry.output.files import planned_output, replacing
 from registry.phrases import command, option
+from registry.readers.files.source import TableInput
 from registry.reports import documents
 from registry.reports.data import ReportData
 from registry.reports.figures.files import check_destination, file_stems, write_figures
@@ -19,6 +20,7 @@ from registry.thresholds import DEFAULT_LEVEL
 
 MAX_POINTS = 120_000  # PIPs that one page draws
 OVERVIEW_FIGURES = ("sizes", "sizes-shared", "size-distribution", "matches", "pips", "pip-classes")
+TRUTH_FIGURES = ("calibration", "coverage-size", "power")
 LOCUS_FIGURES = ("locus-pips", "locus-coverage", "locus-counts")
 _MAX_PLOTTED_LOCI = 50
 
@@ -39,6 +41,7 @@ def report(
     target: Target | None = None,
     shared_candidates: bool = False,
     pip: PipKind | None = None,
+    truth: TableInput | None = None,
 ) -> Path:
     """Write a report on the first analysis against each other one, and return its path."""
     path = Path(output).expanduser()
@@ -56,6 +59,7 @@ def report(
             target=target,
             shared_candidates=shared_candidates,
             pip=pip,
+            truth=truth,
             max_points=MAX_POINTS,
         )
     data = _with_notes(answer)
@@ -82,14 +86,17 @@ def plot(
     target: Target | None = None,
     shared_candidates: bool = False,
     pip: PipKind | None = None,
+    truth: TableInput | None = None,
 ) -> Plotted:
     """The report's figures, or those that `figure` names. Given `output`, they are written."""
-    known = (*OVERVIEW_FIGURES, *LOCUS_FIGURES)
+    known = (*OVERVIEW_FIGURES, *TRUTH_FIGURES, *LOCUS_FIGURES)
     wanted = {figure} if isinstance(figure, str) else set(figure) or set(known)
     for name in sorted(wanted - set(known)):
         raise NotFoundError(
             f"There is no figure '{name}'.{suggestion(name, known)} They are: {', '.join(known)}."
         )
+    if truth is None and wanted != set(known) and wanted & set(TRUTH_FIGURES):
+        raise RegistryError(f"Figures of calibration need the causal variants: {option('truth')}.")
     path = None if output is None else Path(output).expanduser()
     if path:
         check_destination(path, format)
@@ -102,6 +109,7 @@ def plot(
         target=target,
         shared_candidates=shared_candidates,
         pip=pip,
+        truth=truth,
         max_points=MAX_POINTS,
         whole_loci=_MAX_PLOTTED_LOCI if wanted & set(LOCUS_FIGURES) else 0,
     )

@@ -5,6 +5,7 @@ from functools import partial
 
 from registry.reports.data import ReportData
 from registry.reports.figures import pip_panels, set_panels
+from registry.reports.figures.calibration import calibration_figures
 from registry.reports.figures.charts import Figure, Panel
 from registry.reports.selections import room
 from registry.reports.wording import percent
@@ -66,4 +67,5 @@ def overview_figures(data: ReportData, least: int = 1) -> list[Figure]:
             pip_panels.pip_classes,
         ),
     ]
+    figures += calibration_figures(data.calibration, data.names) if data.calibration else []
     return [figure for figure in figures[1 if data.conditioned else 0 :] if figure.panels]

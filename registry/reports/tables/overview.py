@@ -41,6 +41,31 @@ def analyses_table(data: ReportData) -> Display:
     return Display("Analyses", "", columns).filled()
 
 
+def calibration_table(data: ReportData) -> Display | None:
+    if not data.calibration:
+        return None
+    columns = from_rows(
+        data.calibration.sets.to_pylist(),
+        ("Analysis", "analysis", "name"),
+        ("Level", "level", "number"),
+        ("Sets", "sets", "number"),
+        ("Covered", "covered", "number"),
+        ("Coverage", "coverage", "number"),
+        ("From", "coverage_low", "number"),
+        ("To", "coverage_high", "number"),
+        ("Stated", "stated_coverage", "number"),
+        ("Power", "power", "number"),
+        ("Median size", "median_size", "number"),
+        ("Causal, not candidates", "not_candidates", "number"),
+    )
+    caption = (
+        "Sets against the known causal variants. Coverage has a 95% interval, and stands beside "
+        "the mean that the sets state. Power is the share of the causal candidates that some set "
+        "holds."
+    )
+    return Display("Calibration", caption, columns).filled()
+
+
 def summary_table(data: ReportData) -> Display:
     rows = data.analyses.to_pylist()
     if all((row["traits"] or 0) < 2 for row in rows):

@@ -17,26 +17,30 @@ from registry.model.identity import BOTH_ORDERS
 from registry.notes import collecting, note
 from registry.phrases import command, option
 from registry.queries import report_rows
+from registry.queries.calibrating.calibration import discoveries, pip_calibration, set_calibration
+from registry.queries.calibrating.truth import Truth, judged_by
 from registry.queries.comparing.pairing import common_build, sides_of
 from registry.queries.finding_sets import SetRequest, common_request
 from registry.queries.genes import with_genes
 from registry.queries.pip_choice import PipChoice, choose_pips
 from registry.queries.posteriors.configurations import top_configurations
 from registry.queries.posteriors.counts import count_posteriors
+from registry.queries.sample_sources import COMBINED_METHOD, combined_parents
 from registry.queries.scope import Scope, flattened
 from registry.queries.sets import check_support
 from registry.queries.surveys.signal_groups import signal_groups
 from registry.queries.surveys.summary import FIGURES, figures
 from registry.queries.variant_matching import Keying
+from registry.readers.files.source import TableInput
 from registry.readers.side_files.genes import read_genes
-from registry.reports.data import RESULT, ReportData, Thinning
+from registry.reports.data import RESULT, Calibration, ReportData, Thinning
 from registry.reports.rows import Row, lookup, with_constants
 from registry.services.answers import Selection, service
 from registry.services.report_data.loci import at_loci, find_loci, group_links, side
 from registry.services.report_data.pairs import ComparedPair, compare_pairs, pip_kind
 from registry.services.report_data.sets import compared_labels, lettered, shown_sets
 from registry.store.versions import Version
-from registry.thresholds import DEFAULT_LEVEL
+from registry.thresholds import CALIBRATED_LEVELS, DEFAULT_LEVEL
 
 _TOP_CONFIGURATIONS = 6
 _FILTERS = ("locus", "ancestry", "trait", "study", "method", "release")
@@ -52,6 +56,7 @@ def report_data(
     target: Target | None = None,
     shared_candidates: bool = False,
     pip: PipKind | None = None,
+    truth: TableInput | None = None,
     max_points: int | None = None,
     whole_loci: int = 0,
 ) -> ReportData:
@@ -64,13 +69,30 @@ def report_data(
     request = SetRequest(level, target)
     # First, so that a bad file is refused before a long query and holds no lock.
     genes = read_genes(Path(selection.genes)) if selection.genes else None
+    causal = None if truth is None else Truth.read(truth)
     with selection.opened() as scope:
         versions = _versions(scope, analyses)
         data = _gather(scope, versions, request, shared_candidates, pip, max_points, whole_loci)
         if genes:
             shifts = None if data.shifts is None else with_genes(scope, data.shifts, genes)
             data = replace(data, sets=with_genes(scope, data.sets, genes), shifts=shifts)
+        if causal:
+            data = _with_calibration(scope, versions, data, causal)
     return data
+
+
+def _with_calibration(
+    scope: Scope, versions: list[Version], data: ReportData, truth: Truth
+) -> ReportData:
+    judged, levels = judged_by(scope, versions, truth), sorted({*CALIBRATED_LEVELS, data.level})
+    pips = PipChoice(kept="kept" in data.results["pip_kind"].to_pylist())
+    calibration = Calibration(
+        set_calibration(scope.database, judged, levels, data.options["target"]),
+        pip_calibration(scope.database, judged, pips),
+        discoveries(scope.database, judged, pips),
+    )
+    options = data.options | {"truth": truth.source.path.name}
+    return replace(data, options=options, calibration=calibration)
 
 
 def _versions(scope: Scope, analyses: Sequence[Names]) -> list[Version]:
@@ -220,6 +242,10 @@ def _analysis(
     results: pa.Table,
     pairs: list[ComparedPair],
 ) -> Row:
+    combined = sorted(f"{p.analysis}@{p.number}" for p in combined_parents(scope.database, version))
+    parent = next((one.name for one in versions if one.id == version.parent_id), None)
+    # A re-weighting of a combined analysis is still one.
+    inherited = version.labels["method"] == COMBINED_METHOD and version.labels["includes"]
     against_first = (pair for pair in pairs if (pair.a, pair.b) == (versions[0], version))
     own = results.filter(pc.field("analysis") == version.name)
     return {
@@ -229,7 +255,8 @@ def _analysis(
         "analysis": version.name,
         "version": version.number,
         "pinned": f"{version.analysis}@{version.number}",
-        "parent": next((one.name for one in versions if one.id == version.parent_id), None),
+        "parent": None if combined else parent,
+        "combined_from": ", ".join(combined) or inherited or None,
         "differs": ",".join(sorted(w for pair in against_first for w in pair.differs)) or None,
         "discarded_effects": report_rows.discarded_effects(scope.database, own),
     }

@@ -65,7 +65,7 @@ def compare_pairs(
     """The first against each other one, then each parent against what was derived from it."""
     first, *others = versions
     planned = [(first, other) for other in others]
-    planned += [(a, b) for b in others for a in others if b.parent_id == a.id]
+    planned += [(a, b) for b in others for a in others if a.id in b.parents]
     without_sets = _lacking(results, pa.array(supports(scope.database, results, None)))
     without_pips = _lacking(results, results["pip_definition"].is_valid())
     pairs: list[ComparedPair] = []
@@ -114,4 +114,4 @@ def _compare_pair(
 
 def _direction(a: Version, b: Version) -> tuple[Version, Version]:
     """Shifts run from a to b, unless a is the later step: a joint fit, or derived from b."""
-    return (b, a) if is_joint_over(a, b) or a.parent_id == b.id else (a, b)
+    return (b, a) if is_joint_over(a, b) or b.id in a.parents else (a, b)

@@ -1,0 +1,1 @@
+"""Whether stated probabilities hold: against known truth, or against a larger sample."""

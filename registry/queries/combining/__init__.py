@@ -1,0 +1,1 @@
+"""What `combine` stores: one analysis from the signals of several independent ones."""
