@@ -16,6 +16,7 @@ _RENAMED = {
     "columns": "column",
     "from_format": "from",
     "import_results": "import",
+    "tables": "table",
 }
 # `copy` names both of its registries, and the demo must not be sent to a real one.
 _WITHOUT_DB = ("copy", "demo")

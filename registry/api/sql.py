@@ -1,8 +1,11 @@
 """The methods of `Registry` for the commands in `registry.cli.sql`."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from registry.api.frames import Methods, frame
+from registry.readers.files.source import TableInput
 from registry.services.sql import sql
 
 
@@ -11,6 +14,7 @@ class SqlMethods(Methods):
         self,
         query: str,
         *,
+        tables: Mapping[str, TableInput] | None = None,
         release: str | None = None,
         timeout: float | None = None,
         memory: float | None = None,
@@ -19,6 +23,8 @@ class SqlMethods(Methods):
 
         Args:
             query: One SELECT statement.
+            tables: DataFrames or files of your own, by the names under which the query reads
+                them. They are not stored.
             release: The views show this release, and not the current versions.
             timeout: Stop the query after this many seconds.
             memory: The most gigabytes for its work, and as many again for its rows.
@@ -27,4 +33,6 @@ class SqlMethods(Methods):
         Returns:
             The columns that the query selects.
         """
-        return frame(sql(self._db, query, release=release, timeout=timeout, memory=memory))
+        return frame(
+            sql(self._db, query, tables=tables, release=release, timeout=timeout, memory=memory)
+        )

@@ -72,6 +72,23 @@ class Database(ABC):
     def user_query(self, sql: str) -> Iterator[pa.Table]:
         """One statement of a user's, in one part or more. Needs the mode `sql`."""
 
+    def as_query(self, name: str, rows: pa.Table) -> str:
+        """SQL by which a `user_query` can read these rows, with nothing stored.
+
+        Their columns are text, int64, float64 or flags.
+        """
+        kinds: dict[pa.DataType, Any] = {arrow: sql for sql, arrow in _ARROW_TYPES}
+        kinds[pa.float64()] = sa.Double
+        # As text, since not every value of a float has a literal. VALUES needs at least one row.
+        texts = zip(*(values.cast(pa.string()).to_pylist() for values in rows.columns), strict=True)
+        columns = [sa.column(f"c{n}", sa.String) for n in range(rows.num_columns)]
+        listed = sa.values(*columns, name=name).data(list(texts) or [("0",) * len(columns)])
+        typed = (
+            sa.cast(column, kinds[field.type]).label(field.name)
+            for column, field in zip(listed.c, rows.schema, strict=True)
+        )
+        return self.literal_sql(sa.select(*typed).limit(len(rows)))
+
     @abstractmethod
     def cancel(self) -> None:
         """Stop the `user_query` that another thread is running."""

@@ -117,7 +117,7 @@ def schema_mismatch(name: str, revision: str | None) -> StorageError | NotFoundE
     if revision < REVISION:
         return StorageError(
             f"{name} has schema {revision}, older than this software's {REVISION}. "
-            f"Run {command('upgrade')}."
+            f"Run {command('upgrade', db=name)}."
         )
     return StorageError(
         f"{name} has schema {revision}, newer than this software's {REVISION}. "

@@ -1,6 +1,7 @@
-"""Running a user's own SQL within limits of time and memory, and on the views of a release."""
+"""Running a user's SQL within limits of time and memory, on a release and on their own tables."""
 
 import re
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 
@@ -12,6 +13,7 @@ from registry.errors import RegistryError
 from registry.phrases import option
 from registry.store.database import Database
 from registry.store.expressions import in_release
+from registry.store.schema import metadata
 from registry.store.views import ANNOTATION_VIEWS, VIEWS
 
 GIGABYTE = 10**9
@@ -80,11 +82,11 @@ def _in_one_type(pieces: tuple[pa.ChunkedArray, ...]) -> pa.ChunkedArray:
         return pa.chunked_array([[None if v is None else str(v) for v in values]], pa.string())
 
 
-def on_release(database: Database, sql: str, release: str) -> str:
-    """The query, under a WITH clause in which each view that it names shows the release."""
+def released_views(database: Database, sql: str, release: str) -> dict[str, str]:
+    """For each view that the query names, SQL that shows the release in its place."""
     named = [v for v in _BY_RELEASE if re.search(rf"\b{v}\b", sql, _FLAGS)]
     if not named:
-        return sql
+        return {}
     views = "|".join(named)
     # A name after its schema would pass by the WITH clause, and so show the current versions.
     (place,) = database.rows(
@@ -95,17 +97,35 @@ def on_release(database: Database, sql: str, release: str) -> str:
         raise RegistryError(
             f"With {option('release')}, write the view {found[2]} without a schema before it."
         )
-    frozen = ", ".join(
-        f"{view} AS ({database.literal_sql(_released(view, release))})" for view in named
-    )
+    return {view: database.literal_sql(_released(view, release)) for view in named}
+
+
+def checked_table_name(name: str) -> str:
+    """In lower case, as SQL reads a name without quotes."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,49}", name):
+        raise RegistryError(
+            f"'{name}' cannot name a table. Use up to 50 letters, digits and _, a letter first."
+        )
+    # It would take the place of that view or table, also within the views of a release.
+    if name.lower() in (*VIEWS, *metadata.tables):
+        raise RegistryError(f"The registry has its own '{name}'. Give your table another name.")
+    return name.lower()
+
+
+def with_definitions(sql: str, definitions: Mapping[str, str]) -> str:
+    """The query, under a WITH clause that gives each of these names its SQL."""
+    if not definitions:
+        return sql
+    names = "|".join(definitions)
+    defined = ", ".join(f'"{name}" AS ({query})' for name, query in definitions.items())
     opening = re.match(rf"{_BLANK}with\b({_BLANK}recursive\b)?", sql, _FLAGS)
-    redefined = re.search(rf'\b({views})"?\s*(\([^()]*\))?\s*as\b[\s\w]*\(', sql, _FLAGS)
+    redefined = re.search(rf'\b({names})"?\s*(\([^()]*\))?\s*as\b[\s\w]*\(', sql, _FLAGS)
     if opening and not redefined:
-        return f"{opening[0]} {frozen}, {sql[opening.end() :]}"
+        return f"{opening[0]} {defined}, {sql[opening.end() :]}"
     # A subquery is the last resort, since an engine need not keep its order.
     if not re.match(rf"{_BLANK}(select|from)\b", sql, _FLAGS):
         sql = f"SELECT * FROM (\n{sql}\n) AS asked"
-    return f"WITH {frozen}\n{sql}"
+    return f"WITH {defined}\n{sql}"
 
 
 def _released(view: str, release: str) -> sa.Select[tuple[object, ...]]:

@@ -48,7 +48,7 @@ class DuckDBFile(Database):
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise RegistryError("SQL is read-only here: give exactly one SELECT statement.")
             reader = self.raw.sql(statements[0]).to_arrow_reader(_ROW_GROUP)
-            yield reader.schema.empty_table()
+            yield pa.Table.from_batches([], reader.schema)
             for batch in reader:
                 yield pa.Table.from_batches([batch])
         # Arrow passes on an error in a later batch as an OSError.
@@ -56,6 +56,11 @@ class DuckDBFile(Database):
             if str(error).startswith("Out of Memory"):
                 raise MemoryError from None
             raise RegistryError(f"The query failed. {error}") from None
+
+    def as_query(self, name: str, rows: pa.Table) -> str:
+        # Only this connection sees what it registers.
+        self.raw.register(f"given_{name}", rows)
+        return f'SELECT * FROM temp.main."given_{name}"'
 
     def cancel(self) -> None:
         self.raw.interrupt()

@@ -13,6 +13,7 @@ import pyarrow.csv as csv
 import sqlalchemy as sa
 from psycopg.abc import AdaptContext, Buffer
 from psycopg.adapt import Loader
+from psycopg.sql import SQL, Identifier, Literal
 from sqlalchemy.dialects.postgresql.base import PGCompiler
 from sqlalchemy.sql.compiler import SQLCompiler
 
@@ -40,6 +41,7 @@ _WATCH_CLIENT = (
 # nested loops then take quadratic time. Our queries reach their rows by such ranges, not by joins.
 _OWN_QUERIES = "SET enable_nestloop = off"
 _CONNECT_SECONDS = "10"
+_TYPES = {pa.string(): "text", pa.int64(): "bigint", pa.float64(): "float8", pa.bool_(): "boolean"}
 
 
 class _Compiler(PGCompiler):
@@ -115,6 +117,19 @@ class PostgreSQL(Database):
             raise RegistryError(
                 f"The query failed. {cause}. SQL is read-only here, and takes one SELECT statement."
             ) from None
+
+    def as_query(self, name: str, rows: pa.Table) -> str:
+        """An array for each column: a read-only transaction cannot make even a temporary table."""
+        arrays = (
+            SQL("CAST({} AS {}[])").format(Literal(values.to_pylist()), SQL(_TYPES[values.type]))
+            for values in rows.columns
+        )
+        query = SQL("SELECT * FROM unnest({}) AS {}({})").format(
+            SQL(", ").join(arrays),
+            Identifier(name),
+            SQL(", ").join(map(Identifier, rows.column_names)),
+        )
+        return query.as_string(self.raw)
 
     def cancel(self) -> None:
         self.raw.cancel_safe()
