@@ -27,8 +27,9 @@ Rows go to stdout; progress, warnings and errors go to stderr. The exit code is 
 | `parquet`, `xlsx` | every column, in the file that `-o` names |
 
 The suffix of `-o` chooses the format: `.tsv`, `.csv`, `.json` or `.md`, each also as `.gz`, or
-`.parquet` or `.xlsx`. A name with `.txt` or no suffix gets TSV. Another format's suffix, such as
-`.bed` or `.vcf`, is refused. `-o` is checked before the work starts. It never replaces one of the
+`.parquet` or `.xlsx`. A name with `.txt` or no suffix gets TSV. `pips` and `sets` also write
+[files for other tools](publishing.md), such as `.vcf` and `.bed`. Any other format's suffix is
+refused. `-o` is checked before the work starts. It never replaces one of the
 command's inputs, a registry, a file of an export or a read-only file, and a file that it does
 replace keeps its permissions.
 
@@ -50,8 +51,8 @@ def _table(command: Any, parameters: Iterable[Any]) -> Iterator[str]:
 def reference() -> str:
     group: Any = typer.main.get_command(app)
     shared = {**SELECTION, **OUTPUT, **STORAGE}
-    sets = group.commands["sets"]
-    lines = [_OPENING, *_table(sets, (option for option in sets.params if option.name in shared))]
+    loci = group.commands["loci"]
+    lines = [_OPENING, *_table(loci, (option for option in loci.params if option.name in shared))]
     for name, command in group.commands.items():
         names = {parameter.name for parameter in command.params}
         common = {**(SELECTION if names >= SELECTION.keys() else {}), **STORAGE}

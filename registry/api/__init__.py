@@ -9,6 +9,7 @@ from registry.api.frames import frame
 from registry.api.importing import ImportingMethods
 from registry.api.listing import ListingMethods
 from registry.api.posteriors import PosteriorsMethods
+from registry.api.publishing import PublishingMethods
 from registry.api.reports import ReportsMethods
 from registry.api.shifts import ShiftsMethods
 from registry.api.sql import SqlMethods
@@ -29,6 +30,7 @@ class Registry(
     SurveysMethods,
     AnnotationsMethods,
     ReportsMethods,
+    PublishingMethods,
     PosteriorsMethods,
     CombiningMethods,
     StewardshipMethods,

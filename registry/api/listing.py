@@ -3,7 +3,7 @@
 import pandas as pd
 
 from registry.api.frames import Methods, frame
-from registry.model.choices import File, Names, PipKind, Target
+from registry.model.choices import File, Names, PipKind, Target, ToolFormat, TrackFormat
 from registry.services.answers import Selection
 from registry.services.listing import analyses, loci, pips, sets, variant
 from registry.thresholds import DEFAULT_LEVEL
@@ -72,6 +72,9 @@ class ListingMethods(Methods):
         min_pip: float = 0.0,
         pip: PipKind | None = None,
         annotation: Names | None = None,
+        output: File | None = None,
+        format: TrackFormat | None = None,
+        fasta: File | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -87,6 +90,9 @@ class ListingMethods(Methods):
             min_pip: Leave out variants whose PIP is below this.
             pip: Which PIP `min_pip` is applied to. See `Registry`.
             annotation: Stored annotations, each of which adds columns. See `Registry`.
+            output: Write the variants to this .vcf, .bed or .bedGraph file, each also as .gz.
+            format: The file's format, if its name has no suffix.
+            fasta: The reference genome, which says which allele is the reference in a VCF.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
@@ -94,11 +100,22 @@ class ListingMethods(Methods):
             `pip_kept` over its kept signals only, `chrom`, `pos`, `ref`, `alt`, `effect_allele`,
             `z`, `beta`, `se`, `neg_log10_p`, `frequency` and `log_bf` (natural log). Alleles are
             empty where the files do not say which is which.
+            With `output`, one row: the `file`, its `format` and its number of `records`.
         """
         selection = Selection(
             self._db, release, locus, ancestry, trait, study, method, genes, annotation
         )
-        return frame(pips(selection, analysis, min_pip=min_pip, pip=pip))
+        return frame(
+            pips(
+                selection,
+                analysis,
+                min_pip=min_pip,
+                pip=pip,
+                output=output,
+                format=format,
+                fasta=fasta,
+            )
+        )
 
     def sets(
         self,
@@ -110,6 +127,9 @@ class ListingMethods(Methods):
         all_signals: bool = False,
         count: int | None = None,
         annotation: Names | None = None,
+        output: File | None = None,
+        format: ToolFormat | None = None,
+        fasta: File | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -130,6 +150,10 @@ class ListingMethods(Methods):
             all_signals: Include effects that the tool discarded, and reported sets of every level.
             count: Give FINEMAP's sets for this number of causal variants.
             annotation: Stored annotations, each of which adds columns. See `Registry`.
+            output: Write the members to this .vcf, .bed or .bedGraph file, each also as .gz.
+            format: "flames" makes `output` a folder for FLAMES, and "open-targets" a Parquet file
+                for gentropy.
+            fasta: The reference genome, which says which allele is the reference.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
@@ -139,7 +163,10 @@ class ListingMethods(Methods):
             `ties_left_out`, `purity`, `causal_count`, whether the signal was `derived` from
             configurations, `flags` and the list of `members`.
             A member's row has its `rank`, `variant`, `pos`, `probability` within the signal, and
-            the tool's own `pip`.
+            the tool's own `pip`; `rsid`, `chrom`, `ref`, `alt`, `effect_allele` and `other_allele`
+            where they are known; and the marginal `z`, `beta`, `se`, `p`, `p_text`, `neg_log10_p`
+            and `frequency`. A joint fit adds those of each ancestry, such as `beta_EUR`.
+            With `output`, one row: the `file`, its `format` and its number of `records`.
         """
         selection = Selection(
             self._db, release, locus, ancestry, trait, study, method, genes, annotation
@@ -154,6 +181,9 @@ class ListingMethods(Methods):
                 include_ties=include_ties,
                 all_signals=all_signals,
                 count=count,
+                output=output,
+                format=format,
+                fasta=fasta,
             )
         )
 

@@ -16,7 +16,7 @@ import typer
 from typer.core import TyperGroup
 
 from registry.cli.console import Console
-from registry.cli.options import OUTPUT, SELECTION, STORAGE, Annotations
+from registry.cli.options import OUTPUT, SELECTION, STORAGE, Annotations, format_option
 from registry.errors import some_of, without_passwords
 from registry.inputs import check_input
 from registry.model.choices import TableFormat
@@ -39,6 +39,7 @@ SECTIONS = {
     "annotations": "Annotations",
     "reports": "Reports",
     "demo": "Reports",
+    "publishing": "Reports",
     "surveys": "Across the registry",
     "posteriors": "Configurations and priors",
     "combining": "Combining and calibrating",
@@ -107,6 +108,8 @@ class Call:
     output: Path | None = None
     filters: dict[str, Any] = field(default_factory=dict)
     brief: Sequence[str] = ()  # the columns of a terminal table, as `cli.layouts` reads them
+    # `output` and `format` where they name another tool's file, which the service then writes.
+    for_tool: dict[str, Any] = field(default_factory=dict)
 
     @property
     def selection(self) -> "Selection":
@@ -143,6 +146,13 @@ class Call:
             stream.flush()
         if left_out:
             self.console.say(textwrap.fill(_not_shown(left_out), width, break_on_hyphens=False))
+
+    def pass_on_tool_file(self) -> None:
+        from registry.output.tool_files import tool_file
+
+        if file := tool_file(self.output, self.format):
+            self.for_tool = {"output": file.path, "format": self.format}
+            self.output, self.format, self.brief = None, None, ()
 
     def format_name(self) -> TableFormat:
         return self._file_format().name
@@ -186,17 +196,21 @@ def command(
     selection: bool = False,
     annotated: bool = False,
     rows: bool = True,
+    tool_formats: Any = None,
     after_refusal: str = "",
 ) -> Callable[[Handler], Handler]:
     """The handler takes a `Call` and then its own options, and returns an `Answer` or None.
 
     `brief` gives the columns of its terminal table, as `cli.layouts` describes.
     `selection` adds every query's filters, `annotated` --annotation, and `rows` --format and -o.
+    `tool_formats` is a `Literal` of further formats, for which the handler passes on `for_tool`.
     """
 
     def register(handler: Handler) -> Handler:
         selecting = {**({"annotation": Annotations} if annotated else {}), **SELECTION}
         shared = {**(selecting if selection else {}), **(OUTPUT if rows else {}), **STORAGE}
+        if tool_formats:
+            shared["format"] = format_option(tool_formats)
         for own_option in inspect.signature(handler).parameters:
             shared.pop(own_option, None)
 
@@ -205,8 +219,11 @@ def command(
             filters = {option: common.pop(option) for option in selecting if selection}
             call = Call(Console(common.get("db")), **common, filters=filters, brief=brief.split())
             call.show_annotations(filters.get("annotation") or [])
-            with call.console.reporting(after_refusal), call.guarding_output(given):
-                answer = handler(call, **given)
+            with call.console.reporting(after_refusal):
+                if tool_formats:
+                    call.pass_on_tool_file()
+                with call.guarding_output(given):
+                    answer = handler(call, **given)
             if answer is not None:
                 with call.console.reporting():
                     call.show(call.rows(answer))

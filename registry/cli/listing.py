@@ -9,12 +9,14 @@ from registry.cli.options import (
     AllSignals,
     Analyses,
     Analysis,
+    Fasta,
     IncludeTies,
     Level,
     MinPip,
     Pip,
     SetTarget,
 )
+from registry.model.choices import ToolFormat, TrackFormat
 from registry.thresholds import DEFAULT_LEVEL
 
 
@@ -48,16 +50,21 @@ def loci(call: Call, analyses: Analyses = None, pip: Pip = None) -> Any:
     "| effect_allele z frequency",
     selection=True,
     annotated=True,
+    tool_formats=TrackFormat,
 )
-def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0, pip: Pip = None) -> Any:
+def pips(
+    call: Call, analysis: Analysis, min_pip: MinPip = 0.0, pip: Pip = None, fasta: Fasta = None
+) -> Any:
     """List an analysis's posterior inclusion probabilities.
 
     pip is the tool's own, and pip_kept counts its kept signals only. --pip chooses which of them
     --min-pip is applied to.
+
+    -o also writes .vcf, .vcf.gz, .bed and .bedGraph.
     """
     from registry.services.listing import pips
 
-    return pips(call.selection, analysis, min_pip=min_pip, pip=pip)
+    return pips(call.selection, analysis, min_pip=min_pip, pip=pip, fasta=fasta, **call.for_tool)
 
 
 @command(
@@ -66,6 +73,7 @@ def pips(call: Call, analysis: Analysis, min_pip: MinPip = 0.0, pip: Pip = None)
     "rank variant probability pip gene gene_distance | lead expected_causal p_any members",
     selection=True,
     annotated=True,
+    tool_formats=ToolFormat,
 )
 def sets(
     call: Call,
@@ -78,8 +86,13 @@ def sets(
     count: Annotated[
         int | None, Option(help="Give FINEMAP's sets for this number of causal variants.")
     ] = None,
+    fasta: Fasta = None,
 ) -> Any:
-    """Give credible sets, each with its target and the coverage that it reached."""
+    """Give credible sets, each with its target and the coverage that it reached.
+
+    -o also writes their members as .vcf, .vcf.gz, .bed and .bedGraph. --format flames writes a
+    folder for FLAMES, and --format open-targets a .parquet for gentropy.
+    """
     from registry.services.listing import sets
 
     return sets(
@@ -91,6 +104,8 @@ def sets(
         include_ties=include_ties,
         all_signals=all_signals,
         count=count,
+        fasta=fasta,
+        **call.for_tool,
     )
 
 

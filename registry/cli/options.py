@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
@@ -47,6 +47,11 @@ Annotations = Annotated[
     ),
 ]
 
+Fasta = Annotated[
+    Path | None,
+    Option(help="The reference genome, which says which allele is the reference in a VCF."),
+]
+
 STORAGE = {
     "db": Annotated[
         str | None,
@@ -67,6 +72,14 @@ OUTPUT = {
         Path | None, Option("--output", "-o", help="Write to this file, such as rows.tsv.gz.")
     ],
 }
+
+
+def format_option(tool_formats: Any) -> Any:
+    """--format, for a command that also writes these other tools' files."""
+    _, described = get_args(OUTPUT["format"])
+    return Annotated[Literal[TableFormat, tool_formats] | None, described]
+
+
 Repeatable = list[str] | None
 SELECTION = {
     "locus": Annotated[

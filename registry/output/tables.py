@@ -12,7 +12,7 @@ from registry.model.choices import TableFormat
 from registry.output.terminal import Layout, terminal_table
 from registry.output.text_formats import markdown_lines, write_delimited, write_json
 from registry.output.times import with_odd_times_as_text
-from registry.phrases import option
+from registry.phrases import command, option
 
 BINARY_FORMATS = ("parquet", "xlsx")
 _BY_SUFFIX: dict[str, TableFormat] = {
@@ -39,6 +39,10 @@ class FileFormat:
     compressed: bool = False
 
 
+def names_a_format(suffix: str) -> bool:
+    return suffix in (*_BY_SUFFIX, *_OTHER_FORMATS)
+
+
 def format_for(path: Path, asked: TableFormat | None) -> FileFormat:
     """What to write so that the file is what its suffix says."""
     compressed = path.suffix.lower() == ".gz"
@@ -48,6 +52,8 @@ def format_for(path: Path, asked: TableFormat | None) -> FileFormat:
         advice = (
             "" if suffix in _OTHER_FORMATS else f" To keep the name, add {option('format', 'tsv')}."
         )
+        if suffix in (".vcf", ".bed", ".bedgraph"):
+            advice = f" {command('pips')} and {command('sets')} write {suffix}."
         raise RegistryError(
             f"Cannot write {path}: {suffix} is not a format of this command. It writes "
             f".tsv, .csv, .json and .md (each also as .gz), .parquet and .xlsx.{advice}"

@@ -33,7 +33,9 @@ def _casts_to_text(kind: pa.DataType) -> bool:
     return not (pa.types.is_nested(kind) or pa.types.is_interval(kind) or pa.types.is_binary(kind))
 
 
-def write_delimited(table: pa.Table, stream: IO[bytes], separator: str) -> None:
+def write_delimited(
+    table: pa.Table, stream: IO[bytes], separator: str, header: bool = True
+) -> None:
     """CSV is for spreadsheets, so a text that one would run as a formula gets a leading
     apostrophe there. TSV is for programs, and is exact."""
 
@@ -49,7 +51,9 @@ def write_delimited(table: pa.Table, stream: IO[bytes], separator: str) -> None:
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         return pc.if_else(special, quoted, text)
 
-    stream.write((separator.join(cells(pa.array(table.column_names)).to_pylist()) + "\n").encode())
+    if header:
+        names = cells(pa.array(table.column_names)).to_pylist()
+        stream.write((separator.join(names) + "\n").encode())
     for batch in table.to_batches(_ROWS_AT_ONCE):
         if len(batch):
             lines = pc.binary_join_element_wise(*map(cells, batch.columns), separator)

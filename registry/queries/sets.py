@@ -16,11 +16,14 @@ from registry.arrays import (
     with_columns,
 )
 from registry.errors import RegistryError
-from registry.joins import looked_up
+from registry.joins import looked_up, numbered
 from registry.maths.credible_sets import MEMBER_SEPARATOR, Sets, overstated, set_flags
+from registry.model.member_columns import member_meanings
 from registry.notes import note
 from registry.phrases import option
 from registry.queries.finding_sets import NEEDS, SetRequest, find_sets, supports
+from registry.queries.listings import note_unknown_alleles
+from registry.queries.member_values import with_member_values
 from registry.store.database import Database
 from registry.store.expressions import of_results
 from registry.store.schema import signal
@@ -33,6 +36,8 @@ BASES = {
 _PLACE = ("analysis", "ancestry", "locus", "trait")
 _OF_MEMBERS_SET = ("signal", "target", "level", "size", "coverage", "flags")
 _MEMBER = ("rank", "variant", "pos", "probability", "pip")
+_SET_KEYS = ("set", "result_id", "usable", "purity", "causal_count")
+_MEMBER_KEYS = ("set_id", "ordinal", "mass_before")
 _SUMMARY = (
     *("signal", "target", "level", "size", "coverage", "reached", "expected_causal", "p_any"),
     *("minimal", "lead", "span_bp", "ties_left_out", "purity", "causal_count"),
@@ -41,19 +46,12 @@ _SUMMARY = (
 
 def set_rows(database: Database, results: pa.Table, request: SetRequest, members: bool) -> pa.Table:
     """A row for each set, in the order of the results; or a row for each member."""
-    found = find_sets(database, results, request, members)
-    if request.count is not None and not found.sets["causal_count"].drop_null():
-        raise RegistryError(f"No .cred file for {request.count} causal variants is stored here.")
-    # Two versions of an analysis may hold the same result, so a set can have several rows.
-    result_rows, chosen = equal_pairs(integers(results["id"]), integers(found.sets["result_id"]))
-    places, summary = results.select([*_PLACE, "joint"]).take(result_rows), found.sets.take(chosen)
-    rows = with_columns(
-        summary, **{name: places[name] for name in _PLACE}, flags=set_flags(summary)
-    )
-    _note_doubts(rows, request)
     if members:
-        return _member_rows(rows, found, chosen)
-    basis = pa.array(list(BASES.values())).take(pc.index_in(places["joint"], pa.array(list(BASES))))
+        rows = keyed_members(database, results, request)
+        note_unknown_alleles(rows)
+        return shown_members(rows)
+    rows, _, _ = _found_sets(database, results, request, members=False)
+    basis = pa.array(list(BASES.values())).take(pc.index_in(rows["joint"], pa.array(list(BASES))))
     names = pc.split_pattern(rows["members"], MEMBER_SEPARATOR)
     if (empty := integers(rows["size"]) == 0).any():
         names = pc.if_else(empty, pa.scalar([], names.type), names)
@@ -76,17 +74,38 @@ def _combined_signals(database: Database, sets: pa.Table) -> dict[str, pa.Chunke
     return {name: found[name] for name in ("rests_on", "p_same")}
 
 
-def _member_rows(rows: pa.Table, found: Sets, chosen: Integers) -> pa.Table:
-    """`rows` describe the `chosen` rows of `found.sets`."""
+def keyed_members(database: Database, results: pa.Table, request: SetRequest) -> pa.Table:
+    """A row for each member, with what `shown_members` leaves out too. `set` counts the rows of
+    `set_rows` from 1."""
+    rows, found, chosen = _found_sets(database, results, request, members=True)
     offsets = found.offsets
     member_rows, spans = rows_in(offsets[chosen], offsets[chosen + 1])
-    heads = rows.select([*_PLACE, *_OF_MEMBERS_SET, "derived"]).take(groups_of(spans))
-    members = found.members.select(_MEMBER).take(member_rows)
-    return with_columns(
-        heads.drop_columns("derived"),
-        **{name: members[name] for name in _MEMBER},
-        derived=heads["derived"],
+    heads = numbered(rows, "set", 1).select([*_PLACE, *_OF_MEMBERS_SET, "derived", *_SET_KEYS])
+    members = found.members.select([*_MEMBER, *_MEMBER_KEYS]).take(member_rows)
+    own = {name: members[name] for name in members.column_names}
+    return with_member_values(database, with_columns(heads.take(groups_of(spans)), **own))
+
+
+def shown_members(keyed: pa.Table) -> pa.Table:
+    values = member_meanings(keyed.column_names)
+    return keyed.select([*_PLACE, *_OF_MEMBERS_SET, *_MEMBER, "derived", *values])
+
+
+def _found_sets(
+    database: Database, results: pa.Table, request: SetRequest, members: bool
+) -> tuple[pa.Table, Sets, Integers]:
+    """The sets with their places, what was found, and each one's row in that."""
+    found = find_sets(database, results, request, members)
+    if request.count is not None and not found.sets["causal_count"].drop_null():
+        raise RegistryError(f"No .cred file for {request.count} causal variants is stored here.")
+    # Two versions of an analysis may hold the same result, so a set can have several rows.
+    result_rows, chosen = equal_pairs(integers(results["id"]), integers(found.sets["result_id"]))
+    places, summary = results.select([*_PLACE, "joint"]).take(result_rows), found.sets.take(chosen)
+    rows = with_columns(
+        summary, **{name: places[name] for name in places.column_names}, flags=set_flags(summary)
     )
+    _note_doubts(rows, request)
+    return rows, found, chosen
 
 
 def _note_doubts(rows: pa.Table, request: SetRequest) -> None:

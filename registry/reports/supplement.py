@@ -7,6 +7,7 @@ from typing import IO
 import pyarrow as pa
 
 from registry.model.catalogue import meanings
+from registry.model.member_columns import member_meanings
 from registry.output.workbook import write_workbook
 from registry.reports import methods, narrative
 from registry.reports.data import ReportData
@@ -34,6 +35,9 @@ def write_supplement(data: ReportData, stream: IO[bytes]) -> None:
         sheet = layout[name]
         meaning = meanings(*sheet.get("like", [])) | layout["meanings"] | sheet.get("meanings", {})
         columns = [column for column in sheet["columns"].split() if column in table.column_names]
+        if name == "Members":
+            values = member_meanings(table.column_names)
+            columns, meaning = [*dict.fromkeys([*columns, *values])], meaning | values
         sheets[name] = table.select(columns)
         about.append({"item": f"Sheet “{name}”", "text": sheet["rows"]})
         explained += [{"sheet": name, "column": c, "meaning": meaning[c]} for c in columns]

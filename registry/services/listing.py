@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from registry.errors import RegistryError
-from registry.model.choices import Names, PipKind, Target
+from registry.model.choices import File, Names, PipKind, Target, ToolFormat, TrackFormat
 from registry.phrases import option
 from registry.queries.finding_sets import SetRequest
 from registry.queries.listings import (
@@ -18,6 +18,7 @@ from registry.queries.scope import Scope, flattened
 from registry.queries.sets import check_support, set_rows
 from registry.queries.variant import variant_rows
 from registry.services.answers import reading
+from registry.services.publishing.tool_output import ToolOutput, write_pips, write_sets
 from registry.thresholds import DEFAULT_LEVEL
 
 
@@ -36,8 +37,16 @@ def loci(scope: Scope, *analyses: Names, pip: PipKind | None = None) -> pa.Table
 
 @reading
 def pips(
-    scope: Scope, analysis: str, *, min_pip: float = 0.0, pip: PipKind | None = None
+    scope: Scope,
+    analysis: str,
+    *,
+    min_pip: float = 0.0,
+    pip: PipKind | None = None,
+    output: File | None = None,
+    format: TrackFormat | None = None,
+    fasta: File | None = None,
 ) -> pa.Table:
+    to_tool = ToolOutput.of(output, format, fasta)
     min_pip = checked_probability(option("min_pip"), min_pip)
     versions = scope.versions(analysis)
     results = scope.results(versions)
@@ -45,6 +54,8 @@ def pips(
     asked = pip if min_pip else pip or "tool"
     choice = choose_pips(results, pip=asked, used_for=option("min_pip"))
     require_pips(results, choice)
+    if to_tool:
+        return write_pips(scope, versions, results, choice, min_pip, to_tool)
     return pip_rows(scope.database, results, scope.region(versions), choice, min_pip)
 
 
@@ -58,10 +69,17 @@ def sets(
     include_ties: bool = False,
     all_signals: bool = False,
     count: int | None = None,
+    output: File | None = None,
+    format: ToolFormat | None = None,
+    fasta: File | None = None,
 ) -> pa.Table:
+    to_tool = ToolOutput.of(output, format, fasta)
     request = SetRequest(level, target, include_ties, all_signals, count)
-    results = scope.results(scope.versions(*analyses))
+    versions = scope.versions(*analyses)
+    results = scope.results(versions)
     check_support(scope.database, results, target, refuse=bool(flattened(analyses)))
+    if to_tool:
+        return write_sets(scope, versions, results, request, to_tool)
     return set_rows(scope.database, results, request, members)
 
 

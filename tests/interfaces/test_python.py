@@ -67,6 +67,8 @@ def test_a_method_has_its_commands_parameters_defaults_and_choices(name):
         assert parameter.kind is not parameter.VAR_KEYWORD
         assert parameter.annotation not in (parameter.empty, typing.Any), key
         offered = literal_values(option.annotation)
+        if name in ("pips", "sets") and key == "format":
+            offered -= literal_values(choices.TableFormat)  # which pandas writes
         assert offered == literal_values(parameter.annotation), key
         assert not offered or offered in shared_choices, key
         optional = parameter.empty not in (parameter.default, option.default)
@@ -118,6 +120,9 @@ def calls(folder):
         ("restore", ("e",), {}),
         ("purge", ("e@1",), {}),
         ("release", ("first",), {}),
+        ("deposit", (folder / "deposit",), {"release": "first"}),
+        ("sets", ("a",), {"output": folder / "sets.vcf"}),
+        ("pips", ("a",), {"output": folder / "pips.bed"}),
         ("diff", ("first",), {}),
         ("export", (folder / "export",), {}),
         ("copy", (folder / "export", folder / "copy.duckdb"), {}),
@@ -145,7 +150,7 @@ def test_a_docstring_names_each_column(small, tmp_path):
             if column not in words and re.sub("_[ab]$", "", column) not in words:
                 undescribed.setdefault(name, []).append(column)
     assert not undescribed, str(undescribed)
-    without_fixed_columns = {"sql", "report", "plot"}
+    without_fixed_columns = {"sql", "bayes_factors", "report", "plot"}
     assert {call[0] for call in asked} == set(COMMANDS) - without_fixed_columns - {
         "grant",
         "register",

@@ -22,6 +22,7 @@ from registry.queries.calibrating.truth import Truth, judged_by
 from registry.queries.comparing.pairing import common_build, sides_of
 from registry.queries.finding_sets import SetRequest, common_request
 from registry.queries.genes import with_genes
+from registry.queries.member_values import with_member_values
 from registry.queries.pip_choice import PipChoice, choose_pips
 from registry.queries.posteriors.configurations import top_configurations
 from registry.queries.posteriors.counts import count_posteriors
@@ -147,6 +148,7 @@ def _gather(
     variants = report_rows.listed_variants(keying, results, pips, thinning, members["key"])
     variants = _identified(variants, results)
     described = ("variant_id", "variant", "rsid", "pos", "pip_tool", "pip_kept")
+    members = lookup(members, variants, [*RESULT, "ordinal"], *described)
     if (compare := at_loci(compared, results)) is not None:
         compare = with_columns(compare, label=compared_labels(compare, sets))
     bins = [pair.bins for pair in pairs if pair.bins is not None]
@@ -168,7 +170,7 @@ def _gather(
         signals=signals,
         sets=sets,
         summarised_sets=summarised,
-        members=lookup(members, variants, [*RESULT, "ordinal"], *described),
+        members=with_member_values(database, lookup(members, results, RESULT, "ancestry")),
         variants=variants,
         thinning=Thinning(*thinning) if thinning else None,
         compare=compare,

@@ -1,0 +1,1 @@
+"""Tables to publish, and files for the next tool."""
