@@ -45,6 +45,7 @@ class ImportingMethods(Methods):
         from_format: str | None = None,
         columns: Mapping[str, str | int | Sequence[str] | None] | Sequence[str] | None = None,
         skip_missing: bool = False,
+        fill_down: str | Sequence[str] | None = None,
         sheet: str | None = None,
         object: str | None = None,
         variants: File | pd.DataFrame | None = None,
@@ -85,6 +86,7 @@ class ImportingMethods(Methods):
             from_format: The format, where the wrong one or none is recognised.
             columns: Which column plays a role, by header or number: `{"pip": "PP", "pos": 3}`.
             skip_missing: Leave out the rows of a table that have no PIP, and flag their loci.
+            fill_down: Columns of a table whose empty cells repeat the cell above.
             sheet: The sheet to read from a workbook.
             object: The fit or data frame to take from an R file.
             variants: The IDs of a fit's numbered variants, or coordinates for bare IDs.

@@ -97,6 +97,13 @@ def import_results(
             help="Leave out the rows of a table that have no PIP, and flag their loci.",
         ),
     ] = False,
+    fill_down: Annotated[
+        list[str] | None,
+        Option(
+            metavar="HEADER",
+            help="Columns of a table whose empty cells repeat the cell above, such as Locus,CS.",
+        ),
+    ] = None,
     sheet: Annotated[str | None, Option(help="The sheet to read from a workbook.")] = None,
     object: Annotated[
         str | None, Option(help="The fit or data frame to take from an R file.")

@@ -57,6 +57,7 @@ class ImportOptions:
     level: float | str | Sequence[float | str] | None = None
     members_only: bool = False
     skip_missing: bool = False
+    fill_down: str | Sequence[str] | None = None
     split_by_ancestry: bool = False
     variants: TableInput | None = None
     regions: TableInput | None = None
@@ -130,6 +131,10 @@ class ImportOptions:
                 )
         return list(map(float, words))
 
+    def filled_headers(self) -> list[str]:
+        given = self.fill_down if isinstance(self.fill_down, list | tuple) else [self.fill_down]
+        return [name.strip() for one in given if one for name in str(one).split(",")]
+
     def reading(self) -> ReadOptions:
         return ReadOptions(
             self.labels(),
@@ -143,6 +148,7 @@ class ImportOptions:
             self.members_only,
             self.skip_missing,
             self.side_sources().get("regions"),
+            self.filled_headers(),
         )
 
     def side_files(self) -> dict[str, Path]:
@@ -161,6 +167,7 @@ class ImportOptions:
         """As JSON, the options that shape the results, as opposed to labelling them."""
         given = {name: getattr(self, name) for name in _READING}
         given |= {"columns": self.column_roles(), "level": self.levels()}
+        given["fill_down"] = self.filled_headers()
         given |= {name: source.path.name for name, source in self.side_sources().items()}
         return json.dumps({name: value for name, value in given.items() if value}, sort_keys=True)
 

@@ -15,6 +15,7 @@ _CAUSES = {
     "level": "the files report no sets, or not one column of sets for each level",
     "skip_missing": "no file is read as a table of PIPs",
     "variants": "it neither names numbered variants nor has coordinates for any of the IDs",
+    "fill_down": "no file is read as a table",
     "regions": "no file is read as a table",
     "sumstats": "none of the variants is in it, so check its build and its IDs",
     "chain": "no variant has coordinates to lift",

@@ -30,6 +30,7 @@ class ReadOptions:
     members_only: bool = False
     skip_missing: bool = False
     regions: Source | None = None
+    fill_down: Sequence[str] = ()
     named: frozenset[Path] | None = None  # the files and folders that were given, resolved
     used: set[str] = field(default_factory=set, compare=False)
 

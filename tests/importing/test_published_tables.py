@@ -185,7 +185,7 @@ def test_cohorts_side_by_side_take_the_ancestries_in_order(db, registry, tmp_pat
 
 def test_cohorts_in_rows_are_paired_with_their_ancestries(registry, tmp_path):
     path = table(tmp_path, "cohort|SNP|PIP", "UKB|rs1|0.1", "BBJ|rs1|0.2")
-    with pytest.warns(RegistryWarning, match="UKB=ANCESTRY"):
+    with pytest.raises(InputError, match="UKB=ANCESTRY"):
         store(registry, "joint", path, columns=["analysis=cohort"], ancestry="EAS,EUR")
     with pytest.raises(InputError, match="no pair for BBJ"):
         store(registry, "a", path, columns=["analysis=cohort"], ancestry="UKB=EUR,FG=FIN")

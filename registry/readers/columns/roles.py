@@ -13,7 +13,7 @@ from registry.readers.files.tabular import Table
 _BUILD = "(?:hg|b|grch|build|ncbi)?(?:18|19|36|37|38)"
 _NUMBERED = "(id|name|no|num|number|index|idx|label)?"
 _SET = "(cs|credset|credibleset)"
-_LEVEL = "(0?[5-9]\\d%?)"
+_LEVEL = "(0?[5-9]\\d(%|pct|percent)?)"
 
 # Patterns for a header in lower case, without separators. Each role also answers to its own name.
 # Names with two meanings (MAF, effect, PPA, gene) are left out: they are only ever suggested.
@@ -42,7 +42,8 @@ USUAL_NAMES = {
     "log_bf": "lnbf",
     "log10_bf": "",
     "set": f"(in|is)?({_LEVEL}{_SET}|{_SET}{_LEVEL}?){_NUMBERED}|csid{_LEVEL}"
-    "|cscoverage0[5-9]\\d?|set(id|no|number)",
+    f"|{_SET}{_LEVEL}?member(ship)?|cscoverage0[5-9]\\d?|set(id|no|number)",
+    "set_size": f"{_SET}(size|length|nsnps|nvariants)|n(um)?(snps|variants)in({_SET}|set)",
     "z": "zscore",
     "beta": "betamarginal|marginalbeta",
     "se": "stderr|standarderror|sebeta|semarginal",

@@ -26,7 +26,7 @@ from registry.thresholds import MAX_DECOMPRESSED_BYTES, MAX_LINE_BYTES
 
 _HEAD_BYTES = 2**16
 _BLOCK_BYTES = 2**24
-# For workbooks and R files, which cannot be read a part at a time.
+# For workbooks, which cannot be read a part at a time.
 _MAX_BYTES_IN_MEMORY = 4 * 2**30
 # Every block of a bgzip file starts so, and a whole file ends in this empty block.
 _BGZIP_START = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\0BC\x02\0", re.DOTALL)
@@ -174,15 +174,6 @@ class Source:
                 self._limit(size, MAX_DECOMPRESSED_BYTES)
                 self.ends_mid_line = not block.endswith((b"\n", b"\r"))
                 yield block
-
-    def content(self) -> bytes:
-        """A binary file, decompressed."""
-        parts: list[bytes] = []
-        with self.open() as stream:
-            while part := stream.read(_BLOCK_BYTES):
-                parts.append(part)
-                self._limit((len(parts) - 1) * _BLOCK_BYTES + len(part), _MAX_BYTES_IN_MEMORY)
-        return b"".join(parts)
 
     def _limit(self, size: int, limit: int) -> None:
         if size > limit:

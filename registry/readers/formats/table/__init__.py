@@ -17,7 +17,6 @@ from registry.readers.formats.table.finding import find_general_table, find_layo
 from registry.readers.formats.table.layouts import LAYOUTS, PLAIN, Layout
 from registry.readers.formats.table.meaning import Meaning
 from registry.readers.formats.table.rows import read_rows
-from registry.readers.formats.table.sample import THOROUGH_BYTES, Sample
 from registry.readers.formats.table.understanding import understand
 from registry.readers.naming import run_stem
 
@@ -27,7 +26,7 @@ _KIND_ROLES = ("signal", "configuration", "pip")
 def examine(source: Source, format_name: str, options: ReadOptions) -> Meaning | None:
     """What a refused table's columns mean, with every problem that its first rows show."""
     table, layout = _opened(source, format_name, options)
-    return understand(table, layout, options, Sample(table, THOROUGH_BYTES)) if table else None
+    return understand(table, layout, options, thorough=True) if table else None
 
 
 def _opened(source: Source, format_name: str, options: ReadOptions) -> tuple[Table | None, Layout]:
@@ -56,6 +55,7 @@ def _read_file(format_name: str, source: Source, options: ReadOptions) -> Iterat
     for role in options.columns:
         options.column(role)
     options.use("regions")
+    options.use("fill_down")
     if meaning.value:
         options.use("skip_missing")
     if meaning.has_sets and len(options.levels) == 1:

@@ -27,6 +27,7 @@ _NO_GROUP = (
 # The PIPs of one signal's set add up to about 1. Beyond this, it is several sets with one label.
 _MAX_SET_SUM = 1.5
 _MERGED_SETS = "several sets have one label in one locus"
+_SEVERAL_PIPS = "a variant has several PIPs in one locus"
 _MAX_SET_SPAN = 10_000_000
 # A column that cuts out whole signals, as an annotation would not, leaves this much in each part.
 _MIN_SIGNAL_SUM = 0.8
@@ -165,7 +166,7 @@ def _crowded_results(meaning: Meaning, thorough: bool) -> None:
             choice = {role: header}
         elif role == "signal":
             choice = {role: header, "probability": meaning.headers["pip"][0], "pip": ""}
-        elif _keeps_signals(meaning, header):
+        elif cause == _SEVERAL_PIPS or _keeps_signals(meaning, header):
             choice = {role: ",".join([*meaning.headers_of(role), header])}
         else:
             continue
@@ -203,7 +204,7 @@ def _crowding(meaning: Meaning, keys: list[str]) -> str | None:
     naming = [name] if name else meaning.headers_of("chrom", "pos", "ref", "alt")
     for rows in sample.groups([*keys, *naming]):
         if len({pips[row] for row in rows}) > 1 and sample.cells(naming[0])[rows[0]]:
-            return "a variant has several PIPs in one locus"
+            return _SEVERAL_PIPS
     for header in meaning.headers_of("set")[:1]:
         for rows in sample.groups([*keys, header]):
             # A variant may be repeated, once for each of its rsIDs or genes.

@@ -16,6 +16,7 @@ from registry.readers.remedies import Remedy
 # Roles that say which result a row belongs to.
 RESULT_ROLES = ("ancestry", "analysis", "locus", "trait")
 LEAD = r"lead|index_?(snp|var|rs)|sentinel|(^|_)(top|peak|best)(_|snp|$)"
+BARE_SIZE = "^(set_)?size$"
 
 
 @dataclass(frozen=True)

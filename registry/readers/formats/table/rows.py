@@ -167,7 +167,7 @@ class _Reader:
             labels = replace(labels, ancestry=analysis)
         pairs = (pair.partition("=") for pair in (meaning.options.labels.ancestry or "").split(","))
         for cohort, _, given in pairs:
-            if given and cohort == (analysis or "").upper():
+            if given and f".{cohort}." in f".{analysis}.".upper():
                 labels = replace(labels, ancestry=given.replace("+", ","))
         several = len({own for own, _ in self._seen}) > 1
         words = (ancestry.replace(",", "+") if ancestry and several else None, analysis)
@@ -178,6 +178,8 @@ class _Reader:
         columns = identity_columns(headers) | statistic_columns(headers)
         for role in headers.keys() & {*VALUE_ROLES, "weight"}:
             columns[role] = number(headers[role], role == self._value and not self._has_gaps)
+        if "set_size" in headers:
+            columns["set_size"] = text(headers["set_size"], False)
         if meaning.has_wide_effects:
             alphas = meaning.headers["probability"]
             ends = [found[0] for one in alphas if (found := re.search(r"\d{1,3}$", one))]

@@ -47,6 +47,11 @@ class Sample:
             self._cells[header] = self.column(header).to_pylist()
         return self._cells[header]
 
+    def written(self, header: str) -> list[str | None]:
+        """Null only for an empty cell."""
+        present = header in self._rows.column_names
+        return list(self._rows[header].to_pylist()) if present else []
+
     def numbers(self, header: str) -> list[float | None]:
         """Null for what is no number."""
         return [_number(cell) for cell in self.cells(header)]

@@ -40,7 +40,8 @@ class SetColumn(NamedTuple):
 
 
 def reported_sets(rows: pa.Table, result: Integers, columns: list[SetColumn]) -> dict[str, Any]:
-    """Tables of a batch. `rows` has what is stored beside a member: `line`, and `probability`."""
+    """Tables of a batch. `rows` has what is stored beside a member: `line`, and maybe
+    `probability` and `set_size`."""
     found = [sets for column in columns if (sets := _of_column(rows, result, *column))]
     return reduce(at_both_levels, found) if found else {}
 
@@ -57,18 +58,31 @@ def _of_column(
     sets, first = factorise(pa.array(result[members]), labels)
     owners = result[members[first]]
     numbers = [None] * len(first) if known.locus_wide else numbered(owners, labels.take(first))
+    listed = with_columns(rows.take(members), set=pa.array(sets, pa.int32()), variant=members)
     return {
         "reported_sets": pa.table(
             {
                 "result": owners,
                 "number": pa.array(numbers, pa.int32()),
                 "level": pa.repeat(pa.scalar(level, pa.float64()), len(first)),
+                **(
+                    {"stated_size": _stated_sizes(listed)}
+                    if "set_size" in rows.schema.names
+                    else {}
+                ),
             }
         ),
-        "reported_members": with_columns(
-            rows.take(members), set=pa.array(sets, pa.int32()), variant=members
-        ),
+        "reported_members": listed.select([n for n in listed.column_names if n != "set_size"]),
     }
+
+
+def _stated_sizes(members: pa.Table) -> pa.ChunkedArray:
+    """Unknown where a set's rows differ, or list several: a variant may be in two sets."""
+    digits = pc.extract_regex(members["set_size"], r"^(?P<size>\d{1,9})(?:\.0)?$")
+    sizes = pa.table({"set": members["set"], "size": pc.struct_field(digits, "size")})
+    by_set = sizes.group_by("set").aggregate([("size", "min"), ("size", "max")]).sort_by("set")
+    agreed = pc.equal(by_set["size_min"], by_set["size_max"])
+    return pc.if_else(agreed, by_set["size_min"], None).cast(pa.int32())
 
 
 def numbered(result: Integers, labels: pa.Array) -> list[int]:

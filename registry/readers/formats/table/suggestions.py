@@ -3,8 +3,11 @@
 Nothing is read on this evidence. It is shown to the user, and goes into the command to try.
 """
 
+import re
+from statistics import median
+
 from registry.readers.columns.roles import build_in, plain
-from registry.readers.formats.table.meaning import LEAD, RESULT_ROLES, Meaning, named
+from registry.readers.formats.table.meaning import BARE_SIZE, LEAD, RESULT_ROLES, Meaning, named
 from registry.readers.formats.table.sample import VARIANT_ID
 
 Choice = dict[str, str]  # headers by role
@@ -17,7 +20,12 @@ _NO_PIP = (
     r"group|cluster|locus|region|gene|^(s|c|set_)pip"
 )
 _WITHIN_SIGNAL = r"cond|alpha|specific|signal|(^|_)cs_"
-_OTHER_FRACTIONS = r"(^|_)(p|e?af|r2|ld|info|se|sd|b|or|z|fdr|q)(_|$)|frq"
+_OTHER_FRACTIONS = r"(^|_)(p|e?af|r2|ld|info|se|sd|v|var|r|b|or|z|fdr|q)(_|$)|frq"
+_COUNT = r"(^|_)(n|num|number)(_|snp|var|$)|count|size|length"
+# The PIPs of one signal add up to about 1. Among all the variants of a locus, most are tiny.
+_ONE_SIGNAL = (0.9, 1.1)
+_MAX_SIGNALS = 10
+_TYPICAL_PIP = 0.01
 _LIKE_SET = r"(^|_)(cs|set|credset|credible|cluster|component)(_|\d|$)|signal"
 _NO_SET = (
     r"size|length|prob|pip|purity|(^|[_l0])bf|r2|coverage|(^|_)n(um)?_|lead|snps|variants|pos|type"
@@ -33,6 +41,27 @@ def pip_columns(meaning: Meaning, pattern: str = _LIKE_PIP) -> list[str]:
         if (not named(header, _NO_PIP) or named(header, "(^|_)abf$"))
         and meaning.sample.holds_probabilities(header)
         and not (meaning.sample.share(header, "[01]") == 1 and not named(header, "pip|pp|prob"))
+    ]
+
+
+def p_columns_like_pips(meaning: Meaning) -> list[str]:
+    """Such as `P` or `p_causal`, where the values add up as PIPs do and P values do not."""
+    sample = meaning.sample
+    headers = meaning.spare("(^|_)p(_|$)", LEAD)
+    headers += [] if "p" in meaning.chosen else meaning.headers_of("p")
+    groups = sample.groups(meaning.headers_of(*RESULT_ROLES, "set"))
+
+    def adds_up(header: str) -> bool:
+        values = [value or 0 for value in sample.numbers(header)]
+        total = median(sum(values[row] for row in rows) for rows in groups)
+        highest = _MAX_SIGNALS if median(values) < _TYPICAL_PIP else _ONE_SIGNAL[1]
+        return _ONE_SIGNAL[0] <= total <= highest
+
+    return [
+        header
+        for header in headers
+        if sample.holds_probabilities(header)
+        and (named(header, "post|causal|incl") or adds_up(header))
     ]
 
 
@@ -124,20 +153,45 @@ def naming_choices(meaning: Meaning) -> list[Choice]:
         return [{"chrom": chroms[0], **one} for one in position_choices(meaning, positions)]
     worded = [one for one in meaning.spare(unless=LEAD) if sample.holds(one, ".*[A-Za-z].*")]
     names = meaning.spare("name|variable|snp|variant|marker|(^|_)id$", LEAD) or worded
-    names = [one for one in names if not sample.holds(one, r"-?\d*[.,]\d+.*")]
-    unnamed = ["1"] if not names and meaning.table.headers[0] == "" else []
-    return variant_choices(meaning, names) if names else [{"variant": one} for one in unnamed]
+    names = [
+        one for one in names if not (sample.holds(one, r"-?\d*[.,]\d+.*") or named(one, _COUNT))
+    ]
+    if names:
+        return variant_choices(meaning, names)
+    if leads := [one for one in meaning.spare(LEAD) if sample.holds(one, r"[A-Za-z].*|\w+[:_].*")]:
+        # A row for each set's lead. Unless their sizes are stated, the sets would seem to be 1.
+        is_sized = meaning.header("set_size") or meaning.spare(BARE_SIZE)
+        no_sets = {"set": ""} if meaning.header("set") and not is_sized else {}
+        return [choice | no_sets for choice in variant_choices(meaning, leads)]
+    counts_rows = meaning.is_numbered and sample.share("1", r"\d+") == 1
+    is_unnamed = meaning.table.headers[0] == "" or (
+        counts_rows and sample.count("1") == len(sample)
+    )
+    return [{"variant": "1"}] if is_unnamed else []
 
 
 def position_choices(meaning: Meaning, headers: list[str]) -> list[Choice]:
     sample, build = meaning.sample, meaning.options.labels.build
     headers = [one for one in headers if build_in(one) in (None, build) or one.isdigit()] or headers
     headers = [one for one in headers if not disagrees_with_ids(meaning, one)] or headers
+    headers = [one for one in headers if _is_inside_a_name(meaning, one)] or headers
     most = max(map(sample.count, headers))
     # A lead variant's position is repeated down its set; in a BED file, `start` counts from 0.
     headers = [one for one in headers if sample.count(one) >= 0.9 * most]
     starts = [a for a in headers for b in headers if _is_one_before(meaning, a, b)]
     return [{"pos": one} for one in headers if one not in starts]
+
+
+def _is_inside_a_name(meaning: Meaning, pos: str) -> bool:
+    """As in `LDL-1:2500_A_G-region3`. Not every file that looks like BED counts from 0."""
+    sample = meaning.sample
+    return any(
+        all(
+            place in re.findall(r"\w[:_](\d+)[:_][ACGT]+[:_/][ACGT]", name or "")
+            for place, name in zip(sample.cells(pos), sample.cells(header), strict=True)
+        )
+        for header in meaning.spare(unless=LEAD)
+    )
 
 
 def _is_one_before(meaning: Meaning, start: str, end: str) -> bool:

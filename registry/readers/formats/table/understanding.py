@@ -8,6 +8,7 @@ from registry.readers.ancestry_names import ANCESTRIES, ancestries_in, contradic
 from registry.readers.columns.roles import (
     STATISTICS,
     USUAL_NAMES,
+    VALUE_ROLES,
     build_in,
     level_in,
     plain,
@@ -19,35 +20,62 @@ from registry.readers.formats.table import suggestions
 from registry.readers.formats.table.finding import ALPHA_COLUMN
 from registry.readers.formats.table.grouping import check_grouping, fit_for_locus
 from registry.readers.formats.table.layouts import Layout
-from registry.readers.formats.table.lists import EVIDENT_ID_LIST
+from registry.readers.formats.table.lists import EVIDENT_ID_LIST, ID_LIST, NUMBER_LIST
 from registry.readers.formats.table.meaning import LEAD, RESULT_ROLES, Meaning, Problem, named
-from registry.readers.formats.table.sample import Sample
-from registry.readers.formats.table.values import check_widths, find_levels, find_lists, find_value
+from registry.readers.formats.table.merged_cells import check_merged_cells, filled_down
+from registry.readers.formats.table.sample import QUICK_BYTES, THOROUGH_BYTES, Sample
+from registry.readers.formats.table.values import (
+    check_widths,
+    find_levels,
+    find_lists,
+    find_set_sizes,
+    find_value,
+)
 
 # A header that plays one of these roles is still free for any other.
 _SHARING_ROLES = ("set", "signal", "locus", "allele1", "allele2")
+# Columns of analyses whose values do not, and do, stand for different people.
+_SAME_SAMPLES = "method|tool|prior|tissue|cell|context"
+_COHORT = "cohort|study|biobank"
 
 
 def understand(
-    table: Table, layout: Layout, options: ReadOptions, thorough: Sample | None = None
+    table: Table, layout: Layout, options: ReadOptions, thorough: bool = False
 ) -> Meaning:
-    """With a `thorough` sample, after a refusal, it also looks for the causes of later checks."""
-    meaning = Meaning(table, layout, options, Sample(table) if thorough is None else thorough)
+    """`thorough`, after a refusal, reads more rows and looks for the causes of later checks too."""
+    if options.fill_down:
+        table = filled_down(table, [_header_to_fill(table, name) for name in options.fill_down])
+    sample = Sample(table, THOROUGH_BYTES if thorough else QUICK_BYTES)
+    meaning = Meaning(table, layout, options, sample)
     _take_chosen(meaning)
     rivals = _take_usual(meaning)
     for role, headers in rivals.items():
         _settle(meaning, role, headers)
-    _check_naming(meaning, thorough is not None)
+    _check_naming(meaning, thorough)
     find_lists(meaning)
     find_value(meaning)
     if not meaning.problems:
-        check_widths(meaning)
-        find_levels(meaning)
-        check_grouping(meaning, thorough is not None)
-        _check_ancestries(meaning)
+        check_merged_cells(meaning, thorough)
     if not meaning.problems:
-        _mention_unread(meaning, thorough is not None)
+        check_widths(meaning)
+        find_set_sizes(meaning)
+        find_levels(meaning)
+        check_grouping(meaning, thorough)
+        _check_ancestries(meaning)
+        _check_cohorts(meaning)
+        _check_signs(meaning)
+    if not meaning.problems:
+        _mention_unread(meaning, thorough)
     return meaning
+
+
+def _header_to_fill(table: Table, name: str) -> str:
+    if (written := _written(table, name)) is None:
+        raise table.refusal(
+            f"there is no column {name} to fill down.{suggestion(name, table.headers)} "
+            f"The columns are {', '.join(table.headers)}."
+        )
+    return written
 
 
 def _take_chosen(meaning: Meaning) -> None:
@@ -170,18 +198,24 @@ def _check_naming(meaning: Meaning, thorough: bool) -> None:
             f"{option('columns', {'variant': 'HEADER'})}, or give chrom and pos.",
             *choices,
         )
-    elif "variant" not in meaning.chosen and (
-        lists := [
-            one
-            for one in meaning.spare("members|snps|variants")
-            if sample.share(one, EVIDENT_ID_LIST)
-        ]
-    ):
+    elif "variant" not in meaning.chosen and (lists := _unread_lists(meaning)):
         choice = {"variant": lists[0]}
         text = f"{sample.shown(lists[0])} lists the members of a set, and would not be read."
         meaning.refuse(f"{text} Give {option('columns', choice)}.", choice)
     elif (pos := meaning.header("pos")) and (thorough or meaning.spare(LEAD)):
         _check_position(meaning, pos)
+
+
+def _unread_lists(meaning: Meaning) -> list[str]:
+    """Beside lists of PIPs, a list of variants is the members whatever its header."""
+    sample, value = meaning.sample, meaning.header(*VALUE_ROLES)
+    unexplained = (
+        value
+        and sample.share(value, NUMBER_LIST)
+        and not sample.share(meaning.header("variant") or "", ID_LIST)
+    )
+    headers = meaning.spare("members|snps|variants") + (meaning.spare() if unexplained else [])
+    return [header for header in headers if sample.share(header, EVIDENT_ID_LIST)]
 
 
 def _check_position(meaning: Meaning, pos: str) -> None:
@@ -216,16 +250,6 @@ def _check_ancestries(meaning: Meaning) -> None:
             advice = f"{header} gives each row's ancestry, so leave out {option('ancestry')}."
             meaning.problems.append(Problem(f"{text} {advice}", [{"ancestry": None}]))
     given = (label or "").split(",")
-    cohort = meaning.header("analysis")
-    if cohort and len(given) > 1 and "=" not in given[0] and not named(cohort, "method|tool"):
-        cohorts = meaning.sample.all_values(cohort)
-        if len(cohorts) == len(given) and not meaning.gives_ancestry:
-            pairs = option("ancestry", [f"{name}=ANCESTRY" for name in cohorts])
-            # Rows have no order that the ancestries could be taken in.
-            meaning.notes.append(
-                f"each {cohort} is stored as a joint fit of {label}. If each is of one ancestry, "
-                f"import it again with {pairs}."
-            )
     shown = [ancestries_in(header) for header in values]
     if meaning.width > 1 and label:
         labels = given if len(given) == len(shown) else [label] * len(shown)
@@ -234,6 +258,57 @@ def _check_ancestries(meaning: Meaning) -> None:
             text = f"the columns {', '.join(values)} are not all of {label}."
             advice = f"Give {option('ancestry', ancestry)}."
             meaning.problems.append(Problem(f"{text} {advice}", [{"ancestry": ancestry}]))
+
+
+def _check_cohorts(meaning: Meaning) -> None:
+    """Several ancestries mean a joint fit. Beside cohorts in rows, they more likely mean one each,
+    but rows have no order to take them in."""
+    given = (meaning.options.labels.ancestry or "").split(",")
+    if len(given) < 2 or "=" in given[0] or meaning.gives_ancestry or meaning.width > 1:
+        return
+    for header in meaning.headers_of("analysis"):
+        cohorts = [] if named(header, _SAME_SAMPLES) else meaning.sample.all_values(header)
+        if len(cohorts) == len(given) or (len(cohorts) > 1 and named(header, _COHORT)):
+            orders = [given, given[::-1]] if len(given) == 2 else [given]
+            joint = ["+".join(given)] * len(cohorts)
+            pairings = (
+                [f"{name}={own}" for name, own in zip(cohorts, order, strict=True)]
+                for order in [*orders, joint]
+            )
+            example = option("ancestry", [f"{name}=ANCESTRY" for name in cohorts])
+            meaning.problems.append(
+                Problem(
+                    f"nothing says which of {', '.join(given)} belongs to which {header}. Pair "
+                    f"them, as in {example}; write a joint fit as {joint[0]}.",
+                    [{"ancestry": pairs} for pairs in pairings]
+                    if len(cohorts) == len(given)
+                    else [],
+                )
+            )
+            return
+
+
+def _check_signs(meaning: Meaning) -> None:
+    z, beta, sample = meaning.header("z"), meaning.header("beta"), meaning.sample
+    if not (z and beta and meaning.header("effect_allele", "alt")):
+        return
+    pairs = zip(sample.numbers(z), sample.numbers(beta), strict=True)
+    if opposed := next(((a, b) for a, b in pairs if a and b and a * b < 0), None):
+        unread = [role for role in ("z", "beta") if role not in meaning.chosen]
+        text = (
+            f"a row has {z} {opposed[0]:.3g} but {beta} {opposed[1]:.3g}, so they cannot both be "
+            "the marginal effect of one allele."
+        )
+        if len(unread) == 2:
+            text += (
+                f" Neither is read, unless you choose with {option('columns', {'z': z})} or "
+                f"{option('columns', {'beta': beta})}."
+            )
+        elif unread:
+            text += f" {meaning.header(*unread)} is not read."
+        meaning.notes.append(text)
+        for role in unread:
+            del meaning.headers[role]
 
 
 def _mention_unread(meaning: Meaning, thorough: bool) -> None:

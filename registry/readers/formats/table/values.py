@@ -5,7 +5,7 @@ from registry.readers.columns.roles import VALUE_ROLES, level_in, plain
 from registry.readers.formats.table import suggestions
 from registry.readers.formats.table.finding import ALPHA_COLUMN
 from registry.readers.formats.table.lists import ID_LIST, NUMBER_LIST
-from registry.readers.formats.table.meaning import RESULT_ROLES, Meaning, Problem, named
+from registry.readers.formats.table.meaning import BARE_SIZE, RESULT_ROLES, Meaning, Problem, named
 from registry.readers.formats.table.sets import NO_SET
 
 _LISTING_HEADERS = "members|snps|variants|rsids|(^|_)(cs|set)(_|$)"
@@ -78,7 +78,18 @@ def find_value(meaning: Meaning) -> None:
 def _check_without_pips(meaning: Meaning) -> None:
     settled = not meaning.chosen.isdisjoint(("pip", "log_bf", "log10_bf"))
     likely = [] if settled else suggestions.pip_columns(meaning)
-    if likely or not (meaning.value or meaning.has_sets):
+    if not (settled or likely or meaning.value):
+        likely = suggestions.p_columns_like_pips(meaning)
+    if not (settled or likely) and (shared := meaning.spare("^snp_pp_h4")):
+        meaning.problems.append(
+            Problem(
+                f"it is a colocalisation: {shared[0]} is a variant's probability of being causal "
+                "only if the two traits share their one causal variant. Store it as a PIP only "
+                "where that is nearly certain.",
+                [{"columns": {"pip": header}, "model": "single"} for header in shared],
+            )
+        )
+    elif likely or not (meaning.value or meaning.has_sets):
         likely = likely or suggestions.fraction_columns(meaning)
         choices = suggestions.pip_choices(meaning, likely) if likely else []
         if not choices and (sets := suggestions.set_columns(meaning)):
@@ -116,6 +127,20 @@ def check_widths(meaning: Meaning) -> None:
                 f"{option('columns')} gives {len(names)} columns for the {role}, but {expected} "
                 f"for the {value}. Give one column, or one for each."
             )
+
+
+def find_set_sizes(meaning: Meaning) -> None:
+    """A stated size shows where a table lists only a set's lead, or its likelier members."""
+    headers, sample = meaning.headers, meaning.sample
+    sets = meaning.headers_of("set")
+    if "set_size" in meaning.chosen:
+        return
+    if not meaning.has_sets or len(sets) > 1 or meaning.width > 1:
+        headers.pop("set_size", None)
+        return
+    sizes = headers.pop("set_size", None) or meaning.spare(BARE_SIZE)
+    if sizes and sample.share(sizes[0], r"\d{1,5}(\.0)?") == 1:
+        headers["set_size"] = sizes
 
 
 def find_levels(meaning: Meaning) -> None:
