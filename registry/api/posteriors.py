@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from registry.api.frames import Methods, frame
-from registry.model.choices import File, Names, SensitivityTarget, Shown
+from registry.model.choices import File, GivenFolds, Names, SensitivityTarget, Shown
 from registry.services.answers import Selection
 from registry.services.curation.reweighting import reweight
 from registry.services.posteriors import configurations, counts, coverage, odds, prior, sensitivity
@@ -143,7 +143,8 @@ class PosteriorsMethods(Methods):
 
         Returns:
             A row for each locus: analysis, locus, trait, a, b, prior_odds, bayes_factor,
-            posterior_odds, the log10_ of those three, and approximate.
+            posterior_odds, log10_prior_odds, log10_bayes_factor, log10_posterior_odds and
+            approximate.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(odds(selection, analysis, a, b, counts=counts))
@@ -155,6 +156,8 @@ class PosteriorsMethods(Methods):
         as_: str | None = None,
         *,
         weights: File | pd.DataFrame | None = None,
+        default_weight: float | None = None,
+        fold: GivenFolds | None = None,
         configuration_prior: File | pd.DataFrame | None = None,
         keep_weights: bool = False,
         drop_weights: bool = False,
@@ -177,6 +180,9 @@ class PosteriorsMethods(Methods):
             prior: The new prior on the causal count.
             as_: The name of the new analysis.
             weights: A table of new prior weights, with the columns `variant` and `weight`.
+            default_weight: The weight of the variants that `weights` does not list.
+            fold: By stored annotation, how many times their weight its variants get, as in
+                {"enhancers": 10}.
             configuration_prior: A table of each configuration's new prior given its size, with
                 the columns `configuration` and `probability`.
             keep_weights: Keep the analysis's weights or configuration prior. This is the default.
@@ -197,6 +203,8 @@ class PosteriorsMethods(Methods):
                 prior,
                 as_,
                 weights=weights,
+                default_weight=default_weight,
+                fold=fold,
                 configuration_prior=configuration_prior,
                 keep_weights=keep_weights,
                 drop_weights=drop_weights,
@@ -211,6 +219,8 @@ class PosteriorsMethods(Methods):
         *,
         show: Shown = "pips",
         weights: File | pd.DataFrame | None = None,
+        default_weight: float | None = None,
+        fold: GivenFolds | None = None,
         configuration_prior: File | pd.DataFrame | None = None,
         keep_weights: bool = False,
         drop_weights: bool = False,
@@ -232,6 +242,9 @@ class PosteriorsMethods(Methods):
             prior: A prior on the causal count, or a list of them.
             show: What to give for each prior.
             weights: A table of new prior weights, with the columns `variant` and `weight`.
+            default_weight: The weight of the variants that `weights` does not list.
+            fold: By stored annotation, how many times their weight its variants get, as in
+                {"enhancers": 10}.
             configuration_prior: A table of each configuration's new prior given its size, with
                 the columns `configuration` and `probability`.
             keep_weights: Keep the analysis's weights or configuration prior. This is the default.
@@ -256,6 +269,8 @@ class PosteriorsMethods(Methods):
                 prior,
                 show=show,
                 weights=weights,
+                default_weight=default_weight,
+                fold=fold,
                 configuration_prior=configuration_prior,
                 keep_weights=keep_weights,
                 drop_weights=drop_weights,

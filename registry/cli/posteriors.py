@@ -13,6 +13,16 @@ from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 Weights = Annotated[
     Path | None, Option(help="A table of new prior weights, with the columns variant and weight.")
 ]
+DefaultWeight = Annotated[
+    float | None, Option(help="The weight of the variants that --weights does not list.")
+]
+Fold = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME=10",
+        help="Give variants with this stored annotation so many times their weight. Repeatable.",
+    ),
+]
 ConfigurationPrior = Annotated[
     Path | None,
     Option(
@@ -134,6 +144,8 @@ def reweight(
     as_: Annotated[str, Option("--as", metavar="NAME", help="The name of the new analysis.")],
     prior: Annotated[str | None, Option(help="The new prior on the causal count.")] = None,
     weights: Weights = None,
+    default_weight: DefaultWeight = None,
+    fold: Fold = None,
     configuration_prior: ConfigurationPrior = None,
     keep_weights: KeepWeights = False,
     drop_weights: DropWeights = False,
@@ -148,6 +160,8 @@ def reweight(
         prior,
         as_,
         weights=weights,
+        default_weight=default_weight,
+        fold=fold,
         configuration_prior=configuration_prior,
         keep_weights=keep_weights,
         drop_weights=drop_weights,
@@ -171,6 +185,8 @@ def sensitivity(
         Shown, Option(help="What to give for each prior.", case_sensitive=False)
     ] = "pips",
     weights: Weights = None,
+    default_weight: DefaultWeight = None,
+    fold: Fold = None,
     configuration_prior: ConfigurationPrior = None,
     keep_weights: KeepWeights = False,
     drop_weights: DropWeights = False,
@@ -190,6 +206,8 @@ def sensitivity(
         [*(prior or []), *(further or [])],
         show=show,
         weights=weights,
+        default_weight=default_weight,
+        fold=fold,
         configuration_prior=configuration_prior,
         keep_weights=keep_weights,
         drop_weights=drop_weights,

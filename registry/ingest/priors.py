@@ -37,6 +37,7 @@ from registry.maths.priors import (
 from registry.model.identity import mixed, names
 from registry.model.lookup import canonical_ids, find_rows, spellings
 from registry.model.result_tables import NO_ROWS
+from registry.notes import note
 from registry.phrases import command, option
 
 
@@ -206,8 +207,10 @@ def _specs(results: pa.Table, given: str | None) -> list[str | None]:
     return [canonical.get(spec or given or "") for spec in proven]
 
 
-def candidate_weights(candidates: pa.Table, loci: pa.Array, given: SideTable) -> Floats:
-    """`loci` names the locus of each candidate."""
+def candidate_weights(
+    candidates: pa.Table, loci: pa.Array, given: SideTable, default: float | None = None
+) -> Floats:
+    """`loci` names the locus of each candidate. `default` is for those that are not listed."""
 
     def in_locus(loci: pa.Array, ids: pa.Array) -> pa.Array:
         return joined(loci, ids, separator="\t") if "locus" in given.rows.column_names else ids
@@ -223,12 +226,18 @@ def candidate_weights(candidates: pa.Table, loci: pa.Array, given: SideTable) ->
     rows = pa.nulls(len(candidates), pa.int32())
     for spelling in spellings(candidates):
         rows = first_known(rows, pc.index_in(in_locus(loci, spelling), ids, skip_nulls=True))
+    if default is not None:
+        if rows.null_count == len(rows):
+            text = f"At some or all loci {given.file} lists no candidate, so all have the default."
+            note("no_listed_weights", f"{text} Check its IDs and its build.")
+        return floats(pa.array(values).take(rows).fill_null(default))
     for row in np.flatnonzero(integers(rows) < 0)[:1]:
         raise bad_input(
             given.file,
             None,
             f"there is no weight for {names(candidates.slice(row, 1))[0]} at {loci[row]}. "
-            "Give every candidate one.",
+            "Give every candidate one. In re-weighting, "
+            f"{option('default_weight', 1)} gives one to the rest.",
         )
     return values[integers(rows)]
 

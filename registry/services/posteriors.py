@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from registry.errors import RegistryError
 from registry.ingest.options import ImportOptions
-from registry.model.choices import Names, SensitivityTarget, Shown
+from registry.model.choices import GivenFolds, Names, SensitivityTarget, Shown
 from registry.phrases import option
+from registry.queries.annotations.folds import Folds
 from registry.queries.finding_sets import SetRequest
 from registry.queries.listings import checked_probability, require_pips
 from registry.queries.posteriors.configurations import top_configurations
@@ -91,6 +92,8 @@ def sensitivity(
     *,
     show: Shown = "pips",
     weights: TableInput | None = None,
+    default_weight: float | None = None,
+    fold: GivenFolds | None = None,
     configuration_prior: TableInput | None = None,
     keep_weights: bool = False,
     drop_weights: bool = False,
@@ -105,8 +108,7 @@ def sensitivity(
         parent.analysis, weights=weights, configuration_prior=configuration_prior
     )
     specs: Sequence[str | None] = [*dict.fromkeys(flattened([prior]))] or [None]
-    priors = [
-        NewPrior(parent, replace(options, prior=spec), keep_weights, drop_weights) for spec in specs
-    ]
+    within = (keep_weights, drop_weights, default_weight, Folds.of(scope, parent, fold))
+    priors = [NewPrior(parent, replace(options, prior=spec), *within) for spec in specs]
     note_unlisted_mass(parent, results)
     return under_priors(scope.database, results, priors, show, request, floor)

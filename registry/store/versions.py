@@ -22,10 +22,15 @@ class Version:
     number: int
     action: str
     labels: dict[str, Any]  # by LABEL_COLUMNS
-    parents: tuple[int, ...]  # the versions that it was derived from
+    parents: tuple[int, ...]  # the versions of analyses that it was derived from
     uploads: tuple[int, ...]
     name: str  # as the user asked for it: `eur`, or `eur@2`
     is_annotation: bool = False
+    annotations: tuple[int, ...] = ()  # the versions of annotations that its prior came from
+
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return (*self.parents, *self.annotations)
 
     @property
     def parent_id(self) -> int | None:
@@ -68,11 +73,16 @@ def read_any_versions(database: Database, *conditions: Expression) -> list[Versi
     grouped = defaultdict(list)
     for row in rows:
         grouped[row["analysis_id"], row["number"]].append(row)
-    others = defaultdict(list)
+    others, annotations = defaultdict(list), defaultdict(list)
     if derived := {row["id"] for row in rows if row["parent_id"]}:
-        links = sa.select(version_parent).where(among(version_parent.c.version_id, derived))
+        links = (
+            sa.select(version_parent, analysis.c.is_annotation)
+            .join_from(version_parent, VERSIONS, version.c.id == version_parent.c.parent_id)
+            .where(among(version_parent.c.version_id, derived))
+        )
         for link in database.rows(links.order_by(version_parent.c.parent_id)):
-            others[link["version_id"]].append(link["parent_id"])
+            kind = annotations if link["is_annotation"] else others
+            kind[link["version_id"]].append(link["parent_id"])
     return [
         Version(
             first["id"],
@@ -85,6 +95,7 @@ def read_any_versions(database: Database, *conditions: Expression) -> list[Versi
             tuple(sorted(row["upload_id"] for row in (first, *rest) if row["upload_id"])),
             first["name"],
             bool(first["is_annotation"]),
+            tuple(annotations[first["id"]]),
         )
         for _, (first, *rest) in sorted(grouped.items())
     ]

@@ -1,4 +1,4 @@
-"""`shortlist` and `enrichment`."""
+"""`shortlist`, `enrichment` and folds."""
 
 import numpy as np
 import pandas as pd
@@ -102,3 +102,25 @@ def simulated_coverage(fold, loci, studies, seed=0):
 @pytest.mark.parametrize("fold", [1, 4])
 def test_the_interval_covers_the_true_enrichment(fold):
     assert 0.91 <= simulated_coverage(fold, loci=40, studies=200) < 1
+
+
+def test_a_fold_multiplies_the_weights_of_annotated_variants(pair, annotate):
+    odds = np.array([0.5, 0.3, 0.19, 0.01]) * [10, 1, 10, 1]
+    pair.reweight("eur", as_="folded", fold={"enh": 10})
+    assert list(pair.pips("folded").pip) == pytest.approx(odds / odds.sum())
+    assert list(pair.analyses("folded").parent) == ["eur@1,enh@1"]
+    tried = pair.sensitivity("eur", fold="enh=10", min_pip=0)
+    assert list(tried.pip) == pytest.approx(odds / odds.sum())
+
+    weights = pd.DataFrame({"variant": ["1:200:C:T"], "weight": [6]})
+    pair.reweight("eur", as_="both", fold="enh=10", weights=weights, default_weight=2)
+    pair.reweight("folded", as_="twice", fold="enh=no=0.5")
+    for name, more in (("both", [2, 6, 2, 2]), ("twice", [1, 0.5, 1, 0.5])):
+        assert list(pair.pips(name).pip) == pytest.approx(odds * more / (odds * more).sum())
+
+    annotate("enh", "1 199 200", replace=True)
+    assert list(pair.reweight("eur", as_="folded", fold="enh=10", replace=True).version) == [2]
+    with pytest.raises(RegistryError, match="was derived from enh@1"):
+        pair.purge("enh@1")
+    with pytest.raises(RegistryError, match="a number above 0"):
+        pair.sensitivity("eur", fold="enh")

@@ -11,16 +11,13 @@ import sqlalchemy as sa
 from registry.arrays import Floats, booleans
 from registry.errors import RegistryError
 from registry.joins import looked_up
-from registry.model.choices import Names
+from registry.model.choices import GivenFolds
 from registry.model.result_tables import ResultTables
 from registry.notes import note
 from registry.phrases import option
 from registry.queries.annotations.stored import Annotation, find_annotation
 from registry.queries.scope import Scope, flattened
 from registry.store.versions import Version
-
-# {"enhancers": 10}, or as a command line gives it: "enhancers=10".
-GivenFolds = Mapping[str, float] | Names
 
 
 @dataclass(frozen=True)

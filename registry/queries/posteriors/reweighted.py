@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Floats, Integers, floats, integers, sorted_by, with_columns
@@ -22,6 +23,7 @@ from registry.model.records import Labels, concatenate
 from registry.model.result_tables import ResultTables, SourceFile
 from registry.notes import note
 from registry.phrases import option
+from registry.queries.annotations.folds import Folds
 from registry.readers.side_files.prior_tables import read_weights
 from registry.store.database import Database
 from registry.store.expressions import as_written, of_results
@@ -50,13 +52,19 @@ class NewPrior:
     """
 
     def __init__(
-        self, parent: Version, options: ImportOptions, keep_weights: bool, drop_weights: bool
+        self,
+        parent: Version,
+        options: ImportOptions,
+        keep_weights: bool,
+        drop_weights: bool,
+        default_weight: float | None = None,
+        folds: Folds | None = None,
     ) -> None:
         self._sources = options.side_sources()
         within = f"{option('weights')}, {option('configuration_prior')}"
-        if not (options.prior or self._sources or drop_weights):
+        if not (options.prior or self._sources or drop_weights or folds):
             raise RegistryError(
-                f"Give the new prior: {option('prior')}, {within} "
+                f"Give the new prior: {option('prior')}, {option('fold')}, {within} "
                 f"or {option('drop_weights', True)}."
             )
         if len(self._sources) + keep_weights + drop_weights > 1:
@@ -64,8 +72,26 @@ class NewPrior:
                 f"Give one of {within}, {option('keep_weights', True)} and "
                 f"{option('drop_weights', True)}."
             )
+        if default_weight is not None and not (
+            "weights" in self._sources and 0 <= default_weight < np.inf
+        ):
+            raise RegistryError(
+                f"{option('default_weight')} is a number of 0 or more, for the variants that "
+                f"{option('weights')} does not list. Give both."
+            )
+        if folds and "configuration_prior" in self._sources:
+            raise RegistryError(
+                f"Give {option('fold')} or {option('configuration_prior')}, not both."
+            )
+        self._default_weight, self._folds = default_weight, folds
+        self._settings: dict[str, Any] = (
+            {"default_weight": default_weight} if default_weight is not None else {}
+        )
+        self._settings |= {"fold": folds.recorded()} if folds else {}
         spec = parse_prior(options.prior).spec if options.prior else None
-        self.parent, self.options = parent, replace(options, prior=spec)
+        self.parent, self._given = parent, replace(options, prior=spec)
+        # The checks would read the file of weights again, and put it in place of ours.
+        self.options = replace(self._given, weights=None) if self._settings else self._given
         self._drop_weights = drop_weights
         self._keeps_within_count = not (self._sources or drop_weights)
         self._files = {
@@ -76,7 +102,9 @@ class NewPrior:
     def recorded(self) -> str:
         """As `ImportOptions.recorded`."""
         dropped = {"drop_weights": True} if self._drop_weights else {}
-        return json.dumps(json.loads(self.options.recorded()) | dropped, sort_keys=True)
+        return json.dumps(
+            json.loads(self._given.recorded()) | dropped | self._settings, sort_keys=True
+        )
 
     def read(self, tables: ResultTables) -> Read:
         """`tables` are from `load_parent`."""
@@ -84,7 +112,7 @@ class NewPrior:
             self.parent.name,
             tables,
             self.options.prior,
-            self._weights(tables),
+            self._folded(tables, self._weights(tables)),
             listed_prior="configuration_prior" in self._sources,
             keep_table=self._keeps_within_count,
         )
@@ -99,7 +127,9 @@ class NewPrior:
         parent = [result[name] for name in ("locus", "trait", "source_digest", "candidate_digest")]
         parent += [self.parent.analysis, round(result["pip_sum"] or 0, COMPARED_DIGITS)]
         checksums = {role: file.sha256 for role, file in self._files.items()}
-        prior = [self.options.prior, checksums, self._drop_weights]
+        prior: list[Any] = [self.options.prior, checksums, self._drop_weights]
+        if self._settings:
+            prior += [self._settings, self._folds and self._folds.checksums()]
         return hashlib.sha256(json.dumps([parent, prior]).encode()).hexdigest()
 
     @cached_property
@@ -115,11 +145,24 @@ class NewPrior:
         source = self._sources.get("weights")
         return SideTable(str(source), read_weights(source)) if source else None
 
+    def _folded(self, tables: ResultTables, weights: Floats | None) -> Floats | None:
+        if not self._folds:
+            return weights
+        has_table = pc.any(pc.starts_with(tables.result["within_count"], "listed")).as_py()
+        if has_table and self._keeps_within_count:
+            raise RegistryError(
+                f"The prior of {self.parent.name} is a table of configurations, with no weights "
+                f"to multiply. Add {option('drop_weights', True)} to start from equal ones."
+            )
+        factors = self._folds.factors(tables)
+        return factors if weights is None else factors * np.nan_to_num(weights, nan=1)
+
     def _weights(self, tables: ResultTables) -> Floats | None:
         rows = tables.candidate
         owner = tables.result_rows(integers(rows["result_id"]))
         if self._given_weights:
-            return candidate_weights(rows, tables.result["locus"].take(owner), self._given_weights)
+            loci = tables.result["locus"].take(owner)
+            return candidate_weights(rows, loci, self._given_weights, self._default_weight)
         old = floats(rows["weight"])
         if not self._keeps_within_count or np.isnan(old).all():
             return None

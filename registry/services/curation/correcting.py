@@ -54,7 +54,7 @@ def restore(location: Location | None, analysis: str, *, reason: str | None = No
             (wanted,) = Scope(database).named_of_any_kind(analysis)
         why = ": ".join(filter(None, [f"back to version {wanted.number}", reason]))
         new = NewVersion(
-            name, latest, "restore", wanted.labels, wanted.uploads, wanted.parents, why
+            name, latest, "restore", wanted.labels, wanted.uploads, wanted.sources, why
         )
         return _add(database, [new])
 
@@ -110,7 +110,7 @@ def relabel(
                 "relabel",
                 one.labels | labels,
                 one.uploads,
-                one.parents,
+                one.sources,
                 reason,
             )
             for one in _lock_current(database, flattened(analyses))

@@ -67,7 +67,7 @@ def _refuse_needed(database: Database, doomed: list[Version]) -> None:
             "and nothing is ever deleted from a release."
         )
     for child in read_any_versions(database, version.c.parent_id.is_not(None)):
-        for parent in names.keys() & child.parents if child.id not in names else ():
+        for parent in names.keys() & child.sources if child.id not in names else ():
             raise ConflictError(
                 f"{child.analysis}@{child.number} was derived from {names[parent]}. "
                 "Purge that first."

@@ -8,7 +8,9 @@ from registry.arrays import floats, integers, with_columns
 from registry.errors import RegistryError
 from registry.ingest.options import ImportOptions
 from registry.ingest.staging import Staged, Staging
+from registry.model.choices import GivenFolds
 from registry.phrases import option
+from registry.queries.annotations.folds import Folds
 from registry.queries.posteriors.counts import counts_of_lists
 from registry.queries.posteriors.joint_results import some_results
 from registry.queries.posteriors.reweighted import NewPrior, load_parent, note_unlisted_mass
@@ -28,6 +30,8 @@ def reweight(
     as_: str | None = None,
     *,
     weights: TableInput | None = None,
+    default_weight: float | None = None,
+    fold: GivenFolds | None = None,
     configuration_prior: TableInput | None = None,
     keep_weights: bool = False,
     drop_weights: bool = False,
@@ -50,7 +54,8 @@ def reweight(
             parent, results = some_results(scope, analysis)
             if as_ == parent.analysis:
                 raise RegistryError(f"{as_} stays as it is. Give {option('as_')} another name.")
-            new = NewPrior(parent, options, keep_weights, drop_weights)
+            folds = Folds.of(scope, parent, fold)
+            new = NewPrior(parent, options, keep_weights, drop_weights, default_weight, folds)
             note_unlisted_mass(parent, results)
             portions = in_portions(results, "Re-weighting")
             staging.add(
@@ -58,6 +63,7 @@ def reweight(
             )
         (staged,) = staging.analyses()
         staged.parent_id, staged.settings = parent.id, {new.recorded(): None}
+        staged.other_parents = tuple(folds.version_ids if folds else ())
         stored, checked = submit(selection.db, [staged]), staged.results()
         approximate = pc.any(pc.match_substring(checked["flags"], "approximate"), min_count=0)
         return with_columns(

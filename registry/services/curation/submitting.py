@@ -204,7 +204,7 @@ def _new_version(plan: Plan, kept_uploads: list[int], upload_id: int) -> NewVers
         plan.action,
         plan.labels(),
         [*kept_uploads, upload_id],
-        extended.parents if extended else parents,
+        extended.sources if extended else parents,
     )
 
 
