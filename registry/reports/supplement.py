@@ -28,6 +28,12 @@ def write_supplement(data: ReportData, stream: IO[bytes]) -> None:
         "Configurations": data.configurations,
         "Sources": data.sources,
     }
+    if judged := data.calibration:
+        tables |= {
+            "Set calibration": judged.sets,
+            "PIP calibration": judged.pips,
+            "Discoveries": judged.discoveries,
+        }
     sheets, about, explained = {}, _about(data), []
     for name, table in tables.items():
         if table is None:

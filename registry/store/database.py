@@ -17,6 +17,7 @@ Mode = Literal["read", "sql", "write", "create"]
 logging.getLogger("sqlalchemy.pool").addHandler(logging.NullHandler())
 
 _Part = TypeVar("_Part")
+NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
 _ROWS_PER_INSERT = 3_000_000
 _ARROW_TYPES: list[tuple[type, pa.DataType]] = [
     (sa.Boolean, pa.bool_()),
@@ -80,7 +81,7 @@ class Database(ABC):
         kinds: dict[pa.DataType, Any] = {arrow: sql for sql, arrow in _ARROW_TYPES}
         kinds[pa.float64()] = sa.Double
         # As text, since not every value of a float has a literal. VALUES needs at least one row.
-        texts = zip(*(values.cast(pa.string()).to_pylist() for values in rows.columns), strict=True)
+        texts = zip(*map(_texts, rows.columns), strict=True)
         columns = [sa.column(f"c{n}", sa.String) for n in range(rows.num_columns)]
         listed = sa.values(*columns, name=name).data(list(texts) or [("0",) * len(columns)])
         typed = (
@@ -132,6 +133,12 @@ class Database(ABC):
         kinds: Any = (type(self.connection.dialect), self.compiler)
         dialect = _literal_dialect(*kinds)
         return str(query.compile(dialect=dialect, compile_kwargs={"literal_binds": True}))
+
+
+def _texts(values: pa.ChunkedArray) -> list[str | None]:
+    """As SQL's CAST reads them."""
+    spelled = NOT_FINITE if pa.types.is_floating(values.type) else {}
+    return [spelled.get(text, text) for text in values.cast(pa.string()).to_pylist()]
 
 
 @cache

@@ -4,12 +4,12 @@ import hashlib
 import json
 import math
 
-import openpyxl
 import pandas as pd
 import pytest
 
 from registry import RegistryError, RegistryWarning
 from tests.helpers import cli, pip_table, records, store
+from tests.reports.pages import sheets
 from tests.shared_data import data_path
 
 PIPS = {"1:100:A:G": 0.6, "1:200:C:T": 0.3, "1:300:G:A": 0.096, "1:400:T:C": 0.004}
@@ -73,11 +73,22 @@ def test_a_joint_fit_gives_each_ancestrys_effects(registry, tmp_path):
     sheet = sheet.set_index("pos").loc[found.index]
     assert list(sheet.beta_AFR) == pytest.approx(list(found.beta_AFR), nan_ok=True)
     assert records(sheet, "p_text_AFR") == records(found, "p_text_AFR")
-    assert "Signals" in openpyxl.load_workbook(tmp_path / "x.xlsx").sheetnames
+    assert len(sheets(tmp_path / "x.xlsx")["Signals"]) == 2
 
     registry.relabel("x", ancestry=["EUR", "EUR"])
     renamed = registry.sets("x", members=True)
     assert list(renamed.beta_EUR_2) == pytest.approx(list(found.beta_AFR), nan_ok=True)
+
+
+def test_the_workbook_holds_the_calibration(registry, tmp_path):
+    store(registry, "a", PIPS)
+    truth = pd.DataFrame({"variant": ["1:200:C:T"]})
+    book = sheets(registry.report("a", truth=truth, output=tmp_path / "a.xlsx"))
+    covered = {row["level"]: row["covered"] for row in book["Set calibration"]}
+    assert (covered[0.5], covered[0.95]) == (0, 1)
+    assert sum(row["causal"] for row in book["PIP calibration"]) == 1
+    found = {row["pip_above"]: row["false_discovery_rate"] for row in book["Discoveries"]}
+    assert (found[0.2], found[0.5]) == (0.5, 1)
 
 
 def test_a_deposit_holds_the_release_and_explains_itself(registry, db, tmp_path):

@@ -10,7 +10,7 @@ from trino.sqlalchemy.dialect import TrinoDialect
 
 from registry.arrays import Integers
 from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD
-from registry.store.database import Query
+from registry.store.database import NOT_FINITE, Query
 from registry.store.export_folder import upload_prefix
 from registry.store.expressions import Expression, NumberList, as_quotient, real
 
@@ -18,7 +18,6 @@ from registry.store.expressions import Expression, NumberList, as_quotient, real
 _MOST_RANGES = 100
 # Longer lists take seconds to plan, and would pass the limit on a query's length.
 _LONGEST_LIST = 1000
-_NOT_FINITE = {"inf": "Infinity", "-inf": "-Infinity", "nan": "NaN"}
 
 
 def trino_sql(query: Query, folder: str | None = None) -> str:
@@ -36,7 +35,7 @@ class _Compiler(TrinoSQLCompiler):  # type: ignore[misc]
         if not isinstance(value, float):
             return str(super().render_literal_value(value, type_))
         # Without an exponent it would be a DECIMAL, whose arithmetic rounds.
-        return f"{value:.17e}" if math.isfinite(value) else f"DOUBLE '{_NOT_FINITE[str(value)]}'"
+        return f"{value:.17e}" if math.isfinite(value) else f"DOUBLE '{NOT_FINITE[str(value)]}'"
 
     def visit_truediv_binary(self, binary: Any, operator: Any, **options: Any) -> str:
         # SQLAlchemy would divide by a DECIMAL with no fraction, and so round to a whole number.
