@@ -114,7 +114,10 @@ def test_what_cannot_be_right_is_refused(registry, db, tmp_path, fasta, monkeypa
     store(registry, "elsewhere", {"3:1:A:G": 1.0})
     store(registry, "old", {"1:1:A:G": 1.0}, build="GRCh37")
     store(registry, "unplaced", {"rs1": 1.0})
+    (tmp_path / "genes.bed").write_text("chr1\t0\t9\tGENE\n")
     for words, problem in {
+        "sets a --genes genes.bed -o genes.bed": "would be overwritten",
+        "pips a --genes genes.bed -o genes.bed": "would be overwritten",
         "sets a turned -o x.vcf": "different reference alleles",
         "sets shifted -o x.vcf --fasta genome.fa": "has neither allele of 1:2:A:G",
         "sets elsewhere -o x.vcf --fasta genome.fa": "has no chromosome 3",
@@ -133,7 +136,7 @@ def test_what_cannot_be_right_is_refused(registry, db, tmp_path, fasta, monkeypa
     }.items():
         done = cli(*words.split(), db=db)
         assert done.exit_code == 1 and problem in done.stderr, (words, done.stderr)
-    assert [path.name for path in tmp_path.iterdir()] == ["genome.fa"]
+    assert {path.name for path in tmp_path.iterdir()} == {"genome.fa", "genes.bed"}
     with pytest.warns(RegistryWarning, match="second allele of 1:1:G:A"):
         assert registry.sets("a", "turned", output="x.vcf", fasta=fasta).records[0] == 1
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from registry.errors import RegistryError
 from registry.joins import numbered
 from registry.model.choices import File
-from registry.notes import collecting, note
+from registry.notes import collecting
 from registry.output.folders import new_folder
 from registry.output.text_formats import write_delimited
 from registry.queries.finding_sets import SetRequest
@@ -39,8 +39,7 @@ def deposit(location: Location | None, folder: File, *, release: str) -> pa.Tabl
             raise RegistryError(f"The release {release} holds no analysis.")
         (about,) = database.rows(sa.select(schema.release).where(schema.release.c.name == release))
         with new_folder(Path(folder).expanduser()) as draft:
-            with collecting() as notes:
-                tables = [_write(draft, *table) for table in _tables(scope, versions)]
+            tables = [_write(draft, *table) for table in _tables(scope, versions)]
             files = [file for table in tables for file in table.files]
             texts = {
                 "README.md": readme(about, tables),
@@ -49,8 +48,6 @@ def deposit(location: Location | None, folder: File, *, release: str) -> pa.Tabl
             files += [_write_text(draft / name, text) for name, text in texts.items()]
             sums = "".join(f"{file.sha256}  {file.file}\n" for file in files)
             files.append(_write_text(draft / _CHECKSUMS, sums))
-    for made in notes:
-        note(made.kind, made.message, *made.analyses)
     return pa.Table.from_pylist([vars(file) for file in files])
 
 
@@ -77,7 +74,7 @@ def _pips(scope: Scope, versions: Sequence[Version], results: pa.Table) -> Itera
         own = results.filter(pc.field("analysis") == version.name)
         for ids in in_portions(own, f"Writing the PIPs of {version.name}"):
             some = own.filter(pc.field("id").isin(ids))
-            # The members' notes and the README's columns say what these would, part by part.
+            # The README says once what these notes on unknown alleles would say for each part.
             with collecting():
                 rows = pip_rows(scope.database, some, None, PipChoice(kept=True), 0.0)
             yield rows

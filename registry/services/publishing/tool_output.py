@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import with_columns
 from registry.errors import RegistryError, some_of
+from registry.inputs import check_input
 from registry.joins import join, numbered, ordered
 from registry.model.choices import File, ToolFormat
 from registry.notes import collecting, note
@@ -59,6 +60,12 @@ class ToolOutput:
         with planned_output(file.path):
             return cls(file, _fasta(fasta))
 
+    def spare_genes(self, scope: Scope) -> None:
+        """A BED file of genes is the one input whose name an output could have."""
+        if scope.genes is not None and self.file.format == "bed":
+            with planned_output(self.file.path):
+                check_input(Path(scope.genes))
+
 
 def _fasta(path: File | None) -> Source | None:
     return None if path is None else open_fasta(Path(path).expanduser())
@@ -72,6 +79,7 @@ def write_pips(
     min_pip: float,
     to: ToolOutput,
 ) -> pa.Table:
+    to.spare_genes(scope)
     # Its notes are about columns that these files do not have.
     with collecting():
         rows = pip_rows(scope.database, results, scope.region(versions), choice, min_pip)
@@ -97,6 +105,7 @@ def write_sets(
     request: SetRequest,
     to: ToolOutput,
 ) -> pa.Table:
+    to.spare_genes(scope)
     names = results["analysis"].unique().to_pylist()
     versions = [version for version in versions if version.name in names]
     file, build = to.file, _one_build(versions)
