@@ -55,11 +55,24 @@ def test_the_printed_command_stores_the_pips(db, registry, tmp_path, rows, pips)
     [
         ["SNP|P", "rs1|1e-9", "rs2|.5", "rs3|.8", "rs4|.3"],
         ["locus|n_cs_variants|coding_pip", "x|12|.4", "y|3|.1"],
+        ["rsid|rho", "rs1|.5", "rs2|.8", "rs3|.95", "rs4|.99"],
+        ["locus|gene_name|eqtl_pp4", "x|APOB|.9", "y|LPA|.8"],
     ],
-    ids=["P values", "counts of variants"],
+    ids=["P values", "counts of variants", "running totals", "colocalised genes"],
 )
 def test_a_table_of_something_else_gets_no_command(db, tmp_path, rows):
     assert printed_commands(attempt(db, table(tmp_path, *rows))) == []
+
+
+def test_a_lone_list_of_row_numbers_is_a_set(db, registry, tmp_path):
+    second_attempt(db, table(tmp_path, "cs|cs_min_r2|variable", "1|.8|105,156"))
+    assert stored_sets(registry) == {("locus", 1): {"105", "156"}}
+
+
+def test_the_genes_of_a_table_of_tissues_are_its_traits(db, registry, tmp_path):
+    rows = ["gene|tissue|SNP|PIP", "G1|liver|rs1|.3", "G2|liver|rs2|.6", "G1|lung|rs3|.8"]
+    second_attempt(db, table(tmp_path, *rows))
+    assert list(registry.sql("select trait from pips order by pip").trait) == ["G1", "G2", "G1"]
 
 
 def test_genes_are_told_apart_where_their_sets_are_not_whole(db, registry, tmp_path):

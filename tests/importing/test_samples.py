@@ -139,7 +139,8 @@ def test_a_wide_table_gives_an_analysis_for_each_column(registry):
 
 def test_a_column_splits_a_table_into_analyses(registry):
     columns = {"analysis": "cohort", "pip": "pip"}
-    stored = load(registry, "tables/bbj-finngen-ukbb-high-pip", columns=columns, model="multi")
+    labels = {"model": "multi", "ancestry": "UKBB=EUR,FG=FIN,BBJ=EAS"}
+    stored = load(registry, "tables/bbj-finngen-ukbb-high-pip", columns=columns, **labels)
     assert dict(records(stored, "analysis", "variants")) == {
         "a.UKBB": 3847,
         "a.BBJ": 476,

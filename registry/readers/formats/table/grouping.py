@@ -15,6 +15,7 @@ _WHOLE_NAMES = {
     r"context|qtl_group|sex|analysis)(_id|_name)?$",
     "trait": r"^(disease|outcome|exposure|egene)(_id|_name)?$",
 }
+_TISSUE = "tissue|cell|context|qtl"
 _ANNOTATIONS = (
     "intron|interge|exon|utr|upstream|downstream|ncrna|missense|synon|promot|splic|coding"
 )
@@ -62,7 +63,12 @@ def fit_for_locus(meaning: Meaning, header: str) -> bool:
 
 
 def _unread_labels(meaning: Meaning, thorough: bool) -> None:
-    for role, pattern in _WHOLE_NAMES.items():
+    patterns = dict(_WHOLE_NAMES)
+    by_tissue = any(named(one, _TISSUE) for one in meaning.headers_of("analysis"))
+    if by_tissue and not meaning.header("trait", "locus"):
+        # In a table of QTLs, the gene is what was measured rather than an annotation.
+        patterns["trait"] += "|^gene(_id|_name|_symbol)?$"
+    for role, pattern in patterns.items():
         for header in [] if role in meaning.options.columns else meaning.spare(pattern):
             if len(values := meaning.sample.all_values(header)) > 1 and not _follows(
                 meaning, header

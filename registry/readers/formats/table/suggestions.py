@@ -15,13 +15,15 @@ Choice = dict[str, str]  # headers by role
 _TOOLS = "finemap|susie|paintor|caviar|dap|abf|polyfun|carma|sparsepro"
 _LIKE_PIP = rf"pip|(^|_)pp[aic]?(_|$)|post|prob|inclusion|causal|alpha|{_TOOLS}"
 _NO_PIP = (
-    rf"{LEAD}|cum|sum|total|max|min|prior|h[0-4]|coloc|pval|(^|_)p(_|$)|coverage|purity|beta|"
+    rf"{LEAD}|cum|sum|total|max|min|prior|h[0-4]|pp_?[0-4](_|$)|coloc|pval|(^|_)p(_|$)|coverage|purity|beta|"
     r"effect|mean|(^|_)(sd|se|r2|ld|n|id|cs|set)$|(^|[_l0])a?bf$|freq|maf|rank|[5-9]\d|"
     r"group|cluster|locus|region|gene|^(s|c|set_)pip"
 )
 _WITHIN_SIGNAL = r"cond|alpha|specific|signal|(^|_)cs_"
 _OTHER_FRACTIONS = r"(^|_)(p|e?af|r2|ld|info|se|sd|v|var|r|b|or|z|fdr|q)(_|$)|frq"
-_COUNT = r"(^|_)(n|num|number)(_|snp|var|$)|count|size|length"
+_NO_VARIANT = r"(^|_)(n|num|number)(_|snp|var|$)|count|size|length|(^|_)gene(_|$)|symbol"
+# 105,156 is a list of row numbers.
+_FRACTION = r"-?(\d*\.\d+.*|0?,\d+|\d+,\d+[eE].*)"
 # The PIPs of one signal add up to about 1. Among all the variants of a locus, most are tiny.
 _ONE_SIGNAL = (0.9, 1.1)
 _MAX_SIGNALS = 10
@@ -66,7 +68,17 @@ def p_columns_like_pips(meaning: Meaning) -> list[str]:
 
 
 def fraction_columns(meaning: Meaning) -> list[str]:
-    return [header for header in pip_columns(meaning, "") if not named(header, _OTHER_FRACTIONS)]
+    return [
+        header
+        for header in pip_columns(meaning, "")
+        if not (named(header, _OTHER_FRACTIONS) or _is_running_total(meaning, header))
+    ]
+
+
+def _is_running_total(meaning: Meaning, header: str) -> bool:
+    values = [value or 0 for value in meaning.sample.numbers(header)]
+    rises = len(set(values)) > 3 and values == sorted(values)
+    return rises and values[-2] >= _ONE_SIGNAL[0]
 
 
 def pip_choices(meaning: Meaning, headers: list[str]) -> list[Choice]:
@@ -153,9 +165,7 @@ def naming_choices(meaning: Meaning) -> list[Choice]:
         return [{"chrom": chroms[0], **one} for one in position_choices(meaning, positions)]
     worded = [one for one in meaning.spare(unless=LEAD) if sample.holds(one, ".*[A-Za-z].*")]
     names = meaning.spare("name|variable|snp|variant|marker|(^|_)id$", LEAD) or worded
-    names = [
-        one for one in names if not (sample.holds(one, r"-?\d*[.,]\d+.*") or named(one, _COUNT))
-    ]
+    names = [one for one in names if not (sample.holds(one, _FRACTION) or named(one, _NO_VARIANT))]
     if names:
         return variant_choices(meaning, names)
     if leads := [one for one in meaning.spare(LEAD) if sample.holds(one, r"[A-Za-z].*|\w+[:_].*")]:

@@ -269,22 +269,19 @@ def _check_cohorts(meaning: Meaning) -> None:
     for header in meaning.headers_of("analysis"):
         cohorts = [] if named(header, _SAME_SAMPLES) else meaning.sample.all_values(header)
         if len(cohorts) == len(given) or (len(cohorts) > 1 and named(header, _COHORT)):
-            orders = [given, given[::-1]] if len(given) == 2 else [given]
-            joint = ["+".join(given)] * len(cohorts)
-            pairings = (
-                [f"{name}={own}" for name, own in zip(cohorts, order, strict=True)]
-                for order in [*orders, joint]
-            )
+            joint = "+".join(given)
+            # Commands are offered only where all the possible ones fit on the screen.
+            orders = [given, given[::-1], [joint] * 2] if len(cohorts) == len(given) == 2 else []
+            remedies = [
+                {"ancestry": [f"{name}={own}" for name, own in zip(cohorts, order, strict=True)]}
+                for order in orders
+            ]
             example = option("ancestry", [f"{name}=ANCESTRY" for name in cohorts])
-            meaning.problems.append(
-                Problem(
-                    f"nothing says which of {', '.join(given)} belongs to which {header}. Pair "
-                    f"them, as in {example}; write a joint fit as {joint[0]}.",
-                    [{"ancestry": pairs} for pairs in pairings]
-                    if len(cohorts) == len(given)
-                    else [],
-                )
+            text = (
+                f"nothing says which of {', '.join(given)} belongs to which {header}. Pair "
+                f"them, as in {example}; write a joint fit as {joint}."
             )
+            meaning.problems.append(Problem(text, remedies))
             return
 
 
