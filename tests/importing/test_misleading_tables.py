@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from registry.errors import InputError, RegistryWarning
+from registry.readers.files.source import Source
 from tests.helpers import cli, records, store
 from tests.importing.advice import (
     attempt,
@@ -148,3 +149,9 @@ def test_cohorts_in_rows_are_not_taken_for_joint_fits(db, registry, tmp_path):
     assert cli(*commands["UKB=EUR,BBJ=EAS"]).exit_code == 0
     labels = dict(records(registry.analyses(), "analysis", "ancestry"))
     assert labels == {"a.UKB.x": "EUR", "a.BBJ.x": "EAS", "a.BBJ.y": "EAS"}
+
+
+@pytest.mark.parametrize("given", [{"rs1": 0.5}, pd.Series([0.5]), 3])
+def test_what_is_neither_a_path_nor_a_table_is_refused(given):
+    with pytest.raises(InputError, match="Give a path or a DataFrame"):
+        Source.of(given)

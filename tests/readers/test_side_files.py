@@ -78,7 +78,8 @@ def test_lifting(tmp_path, before, after):
 
 
 @pytest.mark.parametrize(
-    "content", ["variant pip\n", "chain 1 chr1\n", CHAIN[:60], gzip.compress(CHAIN.encode())[:-20]]
+    "content",
+    ["variant pip\n", "chain 1 chr1\n", CHAIN[:60], gzip.compress(CHAIN.encode(), mtime=0)[:-20]],
 )
 def test_a_damaged_chain_is_refused(tmp_path, content):
     with pytest.raises(InputError, match=r"a\.chain"):

@@ -15,8 +15,10 @@ HEADER, FIRST, SECOND = CLEAN.splitlines(keepends=True)
 
 SAVED = {
     "clean": CLEAN,
-    "gzip": gzip.compress(CLEAN.encode()),
-    "bgzip": b"".join(gzip.compress(line.encode()) for line in (HEADER, FIRST, SECOND, "")),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "bgzip": b"".join(
+        gzip.compress(line.encode(), mtime=0) for line in (HEADER, FIRST, SECOND, "")
+    ),
     "bom": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -94,7 +96,7 @@ def test_commas_in_numbers_are_read_only_where_they_have_one_meaning(
         ("", "the file is empty"),
         (HEADER, "no rows follow"),
         (CLEAN[:-12], "line 3: the header has 5 fields"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut off"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN + CLEAN, "line 4: the header is repeated"),
         (CLEAN.replace("1200345", "1.20E+06"), "line 3: .* rounded"),

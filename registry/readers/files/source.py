@@ -17,7 +17,7 @@ import pyarrow as pa
 from isal.isal_zlib import error as IsalError
 from xopen import xopen
 
-from registry.errors import bad_input
+from registry.errors import InputError, bad_input
 from registry.inputs import check_input
 from registry.model.choices import File
 from registry.phrases import option
@@ -73,8 +73,14 @@ class Source:
             return cls(Path(given).expanduser())
         try:
             return cls(Path("DataFrame"), pa.table(given))
-        except pa.ArrowException as error:
-            raise bad_input("DataFrame", None, f"give each column one type ({error}).") from None
+        except (pa.ArrowException, TypeError, ValueError) as error:
+            if not hasattr(given, "columns"):
+                raise InputError(
+                    f"Cannot read a {type(given).__name__} as a table. Give a path or a DataFrame."
+                ) from None
+            raise bad_input(
+                "DataFrame", None, f"give each column one type and its own name ({error})."
+            ) from None
 
     def with_sheet(self, sheet: str | None) -> "Source":
         """The same object each time, as a workbook is slow to read."""
