@@ -15,7 +15,6 @@ _RENAMED = {
     "as_": "as",
     "columns": "column",
     "from_format": "from",
-    "import_results": "import",
     "tables": "table",
 }
 # `copy` names both of its registries, and the demo must not be sent to a real one.
@@ -44,11 +43,12 @@ def in_shell(mention: Mention, db: str | None = None) -> str:
         words = [*flags, "--", *arguments]
     else:
         words = [*arguments, *flags]
-    return f"`{shlex.join(['registry', _spelled(mention.command), *words])}`"
+    name = mention.command.removesuffix("_results").replace("_", "-")
+    return f"`{shlex.join(['registry', name, *words])}`"
 
 
 def _option(command: str | None, name: str, value: Any) -> Iterator[str]:
-    flag = f"--{_spelled(name)}"
+    flag = f"--{_RENAMED.get(name, name).replace('_', '-')}"
     if isinstance(value, Mapping):
         value = [f"{key}={_joined(given)}" for key, given in value.items()]
     elif name in _JOINED_BY_COMMAS and command in _LABELLING and isinstance(value, list):
@@ -58,10 +58,6 @@ def _option(command: str | None, name: str, value: Any) -> Iterator[str]:
     elif value is not False:
         for given in _several(value):
             yield from (flag, str(given))
-
-
-def _spelled(name: str) -> str:
-    return _RENAMED.get(name, name).replace("_", "-")
 
 
 def _several(value: Any) -> list[Any]:

@@ -12,7 +12,7 @@ from registry.thresholds import DEFAULT_LEVEL, MIN_SIMILARITY, PRIOR_SAME
 class ComparingMethods(Methods):
     def compare(
         self,
-        a: str,
+        a: Names,
         *others: Names,
         level: float = DEFAULT_LEVEL,
         target: Target | None = None,

@@ -16,7 +16,7 @@ from registry.thresholds import DEFAULT_LEVEL, MIN_SIMILARITY, PRIOR_SAME
 @reading
 def compare(
     scope: Scope,
-    a: str,
+    a: Names,
     *others: Names,
     level: float = DEFAULT_LEVEL,
     target: Target | None = None,
@@ -28,10 +28,10 @@ def compare(
     all_signals: bool = False,
 ) -> pa.Table:
     """The credible sets of `a` against those of each other analysis."""
-    if not flattened(others):
+    if len(names := flattened([a, *others])) < 2:
         raise RegistryError("Name at least two analyses to compare.")
     request = SetRequest(level, target, include_ties, all_signals)
-    (first,), rest = scope.named(a), scope.versions(*others)
+    (first,), rest = scope.named(names[0]), scope.versions(names[1:])
     tables = []
     for done, other in enumerate(rest):
         progress.report("Comparing", done, len(rest))

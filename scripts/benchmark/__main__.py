@@ -5,7 +5,14 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from scripts.benchmark import core_jobs, format_jobs, server_jobs, shape_jobs, tool_jobs
+from scripts.benchmark import (
+    annotation_jobs,
+    core_jobs,
+    format_jobs,
+    server_jobs,
+    shape_jobs,
+    tool_jobs,
+)
 from scripts.benchmark.harness import Bench, machine, row
 
 JOBS = {
@@ -14,6 +21,7 @@ JOBS = {
         *(core_jobs.importing, core_jobs.sets, core_jobs.shifts, core_jobs.compare),
         *(core_jobs.disk, core_jobs.tenfold, core_jobs.lookups),
         *(tool_jobs.overlaps, tool_jobs.susie_sets, tool_jobs.configurations, tool_jobs.report),
+        *(annotation_jobs.annotations, annotation_jobs.scores),
         *(format_jobs.formats, format_jobs.small_files, server_jobs.postgresql, shape_jobs.shapes),
     )
 }

@@ -11,6 +11,7 @@ from registry import Registry
 from registry.cli import app
 from registry.command_lines import in_shell
 from registry.phrases import Mention, command, in_python, option, spelled
+from tests.helpers import cli
 from tests.shared_data import ROOT
 
 COMMANDS = typer.main.get_command(app).commands
@@ -113,3 +114,7 @@ def test_each_interface_spells_a_phrase_its_own_way(phrase, shell, python):
 def test_advice_never_repeats_a_servers_url():
     advice = in_shell(Mention("loci", [], {}), "trino://host/hive/x?access_token=secret")
     assert advice == "`registry loci --db URL`"
+
+
+def test_a_command_that_shares_its_name_with_a_parameter_keeps_it(registry, db):
+    assert "`registry analyses --db" in cli("sets", "nothing", db=db).stderr

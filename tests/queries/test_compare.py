@@ -346,3 +346,26 @@ def test_p_same_needs_the_candidates_and_a_prior(registry):
     assert registry.overlaps().p_same.isna().all()
     with pytest.raises(RegistryError, match="`prior_same` is 1"):
         registry.compare("whole", "members", prior_same=1)
+
+
+def test_samples_stay_shared_at_any_remove(registry):
+    store(registry, "eur", signal_table({"V1": 0.9, "V2": 0.1}))
+    store(registry, "joint", signal_table({"V1": 0.8, "V2": 0.2}), includes="eur")
+    store(registry, "meta", signal_table({"V1": 0.7, "V2": 0.3}), includes="joint")
+    store(registry, "other", signal_table({"V1": 0.6, "V2": 0.4}))
+    for parent, child, weight in (("eur", "child", 2), ("child", "grandchild", 3)):
+        weights = pd.DataFrame({"variant": ["V1", "V2"], "weight": [1, weight]})
+        registry.reweight(parent, as_=child, weights=weights)
+    found = registry.compare(["grandchild", "eur", "meta", "other"])
+    assert records(found.assign(given=found.p_same.notna()), "shared_samples", "given") == [
+        (True, False),
+        (True, False),
+        (None, True),
+    ]
+
+
+def test_the_residue_of_a_private_signal_is_not_paired_on_shared_candidates(registry):
+    store(registry, "afr", signal_table({"V1": 1e-10, "V2": 1e-10, "private": 1 - 2e-10}))
+    store(registry, "joint", signal_table({"V1": 0.6, "V2": 0.4}))
+    found = registry.compare("afr", "joint", shared_candidates=True)
+    assert list(found.match) == ["only_a", "only_b"]

@@ -14,7 +14,7 @@ from registry.phrases import command, option
 from registry.store.database import Database
 from registry.store.expressions import among, of_uploads, result_of
 from registry.store.schema import result, set_member, source_file
-from registry.store.versions import Version
+from registry.store.versions import Version, read_versions
 from registry.thresholds import COMPARED_DIGITS
 
 _MOST_NOTES = 10
@@ -34,7 +34,8 @@ class Samples:
                 return f"{whole.name} includes the samples of {part.name}"
             if part.id in whole.parents:
                 return f"{whole.name} is derived from {part.name}"
-        if _included(a) & _included(b) or set(a.parents) & set(b.parents):
+        own = {a.analysis} & {b.analysis}
+        if (self._sources[a.id] & self._sources[b.id]) - own:
             return f"{a.name} and {b.name} share samples"
         if self._contents[a.id] & self._contents[b.id]:
             return f"{a.name} and {b.name} hold the same results from the same files"
@@ -66,6 +67,25 @@ class Samples:
                 name,
                 *parts,
             )
+
+    @cached_property
+    def _sources(self) -> dict[int, set[str]]:
+        """By version: its analysis, and all that it includes or is derived from, at any remove."""
+        linked = any(one.parents or _included(one) for one in self.versions)
+        stored = {one.id: one for one in read_versions(self.database)} if linked else {}
+        latest = {one.analysis: one for one in stored.values()}
+
+        def sources(start: Version) -> set[str]:
+            names, seen, waiting = set[str](), set[int](), [start]
+            while waiting:
+                if (version := waiting.pop()).id not in seen:
+                    seen.add(version.id)
+                    names |= {version.analysis, *_included(version)}
+                    waiting += [stored[parent] for parent in version.parents]
+                    waiting += [latest[name] for name in _included(version) & latest.keys()]
+            return names
+
+        return {version.id: sources(version) for version in self.versions}
 
     @cached_property
     def _contents(self) -> dict[int, set[tuple[Any, ...]]]:

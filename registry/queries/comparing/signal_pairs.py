@@ -45,6 +45,7 @@ from registry.queries.variant_matching import matching_variants, pip_vector
 from registry.thresholds import COMPARED_DIGITS, MIN_SIMILARITY, STRONG_SIMILARITY
 
 field = pc.field
+_LEAST_FRACTION_TO_PAIR = 0.001
 _PAIR = ("set_a", "set_b", "result_a", "result_b")
 
 
@@ -183,6 +184,9 @@ def _paired_by_similarity(both: BothSets, min_similarity: float, conditioned: bo
     if conditioned:
         masses = both.on_both_sides(with_shared_mass, links)
         scale = np.sqrt(floats(masses["divisor_a"]) * floats(masses["divisor_b"]))
+        # What is left of a signal whose variants the other side lacks is noise, and pairs with any.
+        left = np.fmin(floats(masses["shared_fraction_a"]), floats(masses["shared_fraction_b"]))
+        scale[left < _LEAST_FRACTION_TO_PAIR] = 1
         similarity = np.nan_to_num(ratio(similarity, scale), posinf=0)
     links = with_columns(links, similarity=np.minimum(similarity, 1))
     single = (field("target_a") == "single") & (field("target_b") == "single")
