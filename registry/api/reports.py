@@ -22,6 +22,7 @@ class ReportsMethods(Methods):
         shared_candidates: bool = False,
         pip: PipKind | None = None,
         truth: File | pd.DataFrame | None = None,
+        annotation: Names | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -43,12 +44,15 @@ class ReportsMethods(Methods):
             pip: "tool" for each tool's own PIP, or "kept" for the PIP over its kept signals. By
                 default it is "kept" if a tool counts discarded effects or the definitions differ.
             truth: The causal variants, as for `calibrate`. It adds the figures of calibration.
+            annotation: Stored annotations to show, with a figure of their enrichment.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
             The path of the file.
         """
-        selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
+        selection = Selection(
+            self._db, release, locus, ancestry, trait, study, method, genes, annotation
+        )
         return rows(
             report(
                 selection,
@@ -73,6 +77,7 @@ class ReportsMethods(Methods):
         shared_candidates: bool = False,
         pip: PipKind | None = None,
         truth: File | pd.DataFrame | None = None,
+        annotation: Names | None = None,
         release: str | None = None,
         locus: Names | None = None,
         ancestry: Names | None = None,
@@ -95,12 +100,15 @@ class ReportsMethods(Methods):
             pip: "tool" for each tool's own PIP, or "kept" for the PIP over its kept signals. By
                 default it is "kept" if a tool counts discarded effects or the definitions differ.
             truth: The causal variants, as for `calibrate`. It adds the figures of calibration.
+            annotation: Stored annotations to show, with a figure of their enrichment.
             release, locus, ancestry, trait, study, method, genes: See `Registry`.
 
         Returns:
             The Altair charts, by name.
         """
-        selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
+        selection = Selection(
+            self._db, release, locus, ancestry, trait, study, method, genes, annotation
+        )
         return rows(
             plot(
                 selection,

@@ -71,7 +71,7 @@ def annotations(
 
 @command(
     "registry shortlist eur afr joint --min-analyses 2 --annotation enhancers",
-    brief="rank variant trait? analyses pip_* directions gene? gene_distance? | rsid locus signal",
+    brief="rank variant trait? analyses pip_* directions gene | rsid locus signal",
     selection=True,
 )
 def shortlist(

@@ -31,6 +31,11 @@ def layout_of(brief: Sequence[str], present: Sequence[str]) -> Layout:
                 columns.append(name)
                 if past_bar or word.endswith("?"):
                     optional.append(name)
+    if "gene" in columns:
+        # A name without its distance would pass for the variant's own gene.
+        columns = [name for name in columns if name != "gene_distance"]
+        columns.insert(columns.index("gene") + 1, "gene_distance")
+        optional = [name for name in optional if name not in ("gene", "gene_distance")]
     in_sections = all(name in present and name not in columns for name in _SIDES.values())
     return Layout(
         columns,

@@ -19,7 +19,9 @@ Truth = Annotated[
 ]
 
 
-@command("registry report joint eur afr eas -o report.html", selection=True, rows=False)
+@command(
+    "registry report joint eur afr eas -o report.html", selection=True, annotated=True, rows=False
+)
 def report(
     call: Call,
     analyses: Compared,
@@ -49,7 +51,10 @@ def report(
 
 
 @command(
-    "registry plot joint eur --locus locus02 -o figures --format pdf", selection=True, rows=False
+    "registry plot joint eur --locus locus02 -o figures --format pdf",
+    selection=True,
+    annotated=True,
+    rows=False,
 )
 def plot(
     call: Call,
@@ -68,7 +73,7 @@ def plot(
         Option(
             help="Draw only this figure: sizes, sizes-shared, size-distribution, matches, pips, "
             "pip-classes, locus-pips, locus-coverage or locus-counts; with --truth also "
-            "calibration, coverage-size or power. May be repeated."
+            "calibration, coverage-size or power; with --annotation, enrichment. May be repeated."
         ),
     ] = None,
     level: Level = DEFAULT_LEVEL,

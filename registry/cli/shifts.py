@@ -12,7 +12,7 @@ from registry.thresholds import DEFAULT_LEVEL, DEFAULT_MIN_PIP
 @command(
     "registry shifts eur joint --locus locus02",
     brief="locus trait variant signal_a signal_b pip_a pip_b status_a status_b pip_shift odds_a "
-    "odds_b odds_ratio | quantity pip_kind_a pip_kind_b prior_odds_ratio inclusion_bf_ratio gene "
+    "odds_b odds_ratio quantity pip_kind_a pip_kind_b | prior_odds_ratio inclusion_bf_ratio gene "
     "in_set_a in_set_b",
     selection=True,
     annotated=True,

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from registry.notes import Note
 
@@ -28,6 +29,20 @@ class Calibration:
     sets: pa.Table
     pips: pa.Table
     discoveries: pa.Table
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """Kept apart from the other tables, since users name these columns."""
+
+    variants: pa.ChunkedArray  # of the members and the shifts
+    of_variants: dict[str, pa.Array]  # by column, a value for each of those
+    of_sets: dict[str, pa.Array]  # by column, a value for each row of `ReportData.sets`
+    enrichment: pa.Table | None
+
+    def columns_for(self, variants: pa.Array) -> dict[str, pa.Array]:
+        places = pc.index_in(variants, self.variants)
+        return {name: values.take(places) for name, values in self.of_variants.items()}
 
 
 @dataclass(frozen=True)
@@ -66,6 +81,7 @@ class ReportData:
     configurations: pa.Table | None
     sources: pa.Table  # the files behind each analysis
     calibration: Calibration | None = None  # if the causal variants were given
+    annotations: Annotations | None = None  # if some were asked for
     notes: tuple[Note, ...] = ()
 
     @cached_property

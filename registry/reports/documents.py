@@ -100,6 +100,7 @@ def _parts(data: ReportData, suffix: str) -> dict[str, Any]:
         "analyses": overview.analyses_table(data),
         "summary": overview.summary_table(data),
         "calibration": overview.calibration_table(data),
+        "enrichment": overview.enrichment_table(data),
         "signals": overview.signals_table(data),
         "sources": overview.sources_table(data),
         "tables": locus_tables(data),

@@ -51,6 +51,7 @@ def methods(data: ReportData) -> str:
         *_of_comparisons(data),
         *_of_pips(data, analyses),
         *_of_calibration(data),
+        *_of_annotations(data),
     ]
     return " ".join(sentences)
 
@@ -85,6 +86,16 @@ def _of_calibration(data: ReportData) -> Iterator[str]:
         yield (
             "Each analysis was judged by the known causal variants of its own ancestries. A set is "
             "covered if the event of its target is true, and intervals are Wilson's, at 95%."
+        )
+
+
+def _of_annotations(data: ReportData) -> Iterator[str]:
+    if data.annotations:
+        yield f"Variants were annotated with {series(data.options['annotation'])}."
+    if data.annotations and data.annotations.enrichment is not None:
+        yield (
+            "Enrichment is the share of a class of PIP that is annotated, over that of the lowest "
+            "class. Its 95% interval is from resampling loci, and no narrower than the binomial."
         )
 
 

@@ -26,6 +26,7 @@ def write_supplement(data: ReportData, stream: IO[bytes]) -> None:
         "PIP classes": data.pip_bins,
         "Counts": data.counts,
         "Configurations": data.configurations,
+        "Enrichment": data.annotations.enrichment if data.annotations else None,
         "Sources": data.sources,
     }
     if judged := data.calibration:
@@ -45,10 +46,21 @@ def write_supplement(data: ReportData, stream: IO[bytes]) -> None:
             values = member_meanings(table.column_names)
             columns, meaning = [*dict.fromkeys([*columns, *values])], meaning | values
         sheets[name] = table.select(columns)
+        for column, values in _annotations(data, name, table).items():
+            sheets[name] = sheets[name].append_column(column, values)
+            columns, meaning = [*columns, column], {column: sheet["annotations"]} | meaning
         about.append({"item": f"Sheet “{name}”", "text": sheet["rows"]})
         explained += [{"sheet": name, "column": c, "meaning": meaning[c]} for c in columns]
     front = {"About": pa.Table.from_pylist(about), "Columns": pa.Table.from_pylist(explained)}
     write_workbook(front | sheets, stream, wrapped=list(front))
+
+
+def _annotations(data: ReportData, sheet: str, rows: pa.Table) -> dict[str, pa.Array]:
+    if not data.annotations or sheet not in ("Sets", "Members", "Shifts"):
+        return {}
+    if sheet == "Sets":
+        return data.annotations.of_sets
+    return data.annotations.columns_for(rows["variant"])
 
 
 def _about(data: ReportData) -> list[dict[str, str]]:

@@ -56,6 +56,10 @@ class Selection:
                 )
             object.__setattr__(self, field.name, value)
 
+    @property
+    def annotations(self) -> list[str]:
+        return [] if self.annotation is None else flattened([self.annotation])
+
     @contextmanager
     def opened(self) -> Iterator[Scope]:
         """The registry is open, and a file locked, inside the block only."""
@@ -99,8 +103,7 @@ def reading(
             names_genes = genes is not None or scope.has_stored_genes
             found = query(scope, *args, **kwargs)
             found = with_genes(scope, found, genes) if names_genes else found
-            if selection.annotation is None:
-                return found
-            return with_annotations(scope, found, flattened([selection.annotation]))
+            specs = selection.annotations
+            return with_annotations(scope, found, specs) if specs else found
 
     return service(rows)

@@ -89,7 +89,7 @@ def plot(
     truth: TableInput | None = None,
 ) -> Plotted:
     """The report's figures, or those that `figure` names. Given `output`, they are written."""
-    known = (*OVERVIEW_FIGURES, *TRUTH_FIGURES, *LOCUS_FIGURES)
+    known = (*OVERVIEW_FIGURES, *TRUTH_FIGURES, "enrichment", *LOCUS_FIGURES)
     wanted = {figure} if isinstance(figure, str) else set(figure) or set(known)
     for name in sorted(wanted - set(known)):
         raise NotFoundError(
@@ -97,6 +97,8 @@ def plot(
         )
     if truth is None and wanted != set(known) and wanted & set(TRUTH_FIGURES):
         raise RegistryError(f"Figures of calibration need the causal variants: {option('truth')}.")
+    if wanted != set(known) and "enrichment" in wanted and not selection.annotations:
+        raise RegistryError(f"The figure of enrichment needs {option('annotation')}.")
     path = None if output is None else Path(output).expanduser()
     if path:
         check_destination(path, format)

@@ -124,3 +124,21 @@ def test_a_fold_multiplies_the_weights_of_annotated_variants(pair, annotate):
         pair.purge("enh@1")
     with pytest.raises(RegistryError, match="a number above 0"):
         pair.sensitivity("eur", fold="enh")
+
+
+@pytest.mark.parametrize("engine", ["duckdb"])
+@pytest.mark.filterwarnings("ignore::registry.RegistryWarning")
+def test_reports_show_annotations_and_draw_enrichment(pair, annotate, tmp_path):
+    annotate("state", "1 99 100 =1+1\n1 399 400 <b>x</b>")
+    annotate("gencode", "1 0 50 APOE", as_genes=True)
+    book = pair.report("eur", "afr", annotation="state", output=tmp_path / "tables.xlsx")
+    sheets = pd.read_excel(book, sheet_name=None, engine="openpyxl")
+    assert ("1:100:A:G", "=1+1") in records(sheets["Members"], "variant", "state")
+    assert records(sheets["Sets"], "state", "gene") == [(0.51, "APOE"), (0.21, "APOE")]
+    asked = pair.enrichment("eur", "afr", annotation="state")
+    assert list(sheets["Enrichment"].annotated) == list(asked.annotated)
+    text = pair.report("eur", "afr", annotation="state", output=tmp_path / "a.md").read_text()
+    assert all(part in text for part in ("--annotation state@1", "| state |", "Distance (bp)"))
+    charts = pair.plot("eur", "afr", annotation="state", figure="enrichment", output=tmp_path)
+    drawn = {row["enrichment"] for row in charts["enrichment"].datasets["enrichment0"]}
+    assert drawn == set(asked.enrichment.dropna())

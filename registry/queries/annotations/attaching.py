@@ -29,7 +29,7 @@ _SIGNAL_KEY = ("analysis", "locus", "trait", "signal", "causal_count", "derived"
 
 def with_annotations(scope: Scope, rows: pa.Table, specs: Sequence[str]) -> pa.Table:
     """Rows about variants gain the annotations' values; rows of sets, their probabilities."""
-    if specs and {"variant", "target"}.isdisjoint(rows.column_names):
+    if {"variant", "target"}.isdisjoint(rows.column_names):
         note("no_annotations", f"{option('annotation')} adds nothing to this kind of file.")
         return rows
     versions = analyses_in(scope, rows)
@@ -42,7 +42,7 @@ def with_annotations(scope: Scope, rows: pa.Table, specs: Sequence[str]) -> pa.T
         if "variant" in rows.column_names:
             columns = of_variants(scope, annotation, results, rows["variant"])
         else:
-            columns = _of_signals(scope, annotation, results, rows)
+            columns = of_signals(scope, annotation, results, rows)
         rows = with_new_columns(rows, columns)
     return rows
 
@@ -109,7 +109,7 @@ def _places(variants: pa.ChunkedArray) -> tuple[list[int], list[int]] | None:
     return positions.drop_null().to_pylist(), numbers.drop_null().to_pylist()
 
 
-def _of_signals(
+def of_signals(
     scope: Scope, annotation: Annotation, results: pa.Table, sets: pa.Table
 ) -> dict[str, pa.Array]:
     """Over all of each signal's variants, in its set or not. Nothing is renormalised."""

@@ -47,12 +47,7 @@ class Folds:
         return sorted({annotation.version.id for annotation, _ in self.folds})
 
     def recorded(self) -> list[str]:
-        """Such as `vep@2=missense_variant=10`."""
-        return sorted(
-            f"{one.version.analysis}@{one.version.number}"
-            f"{one.spec.removeprefix(one.version.name)}={fold:.12g}"
-            for one, fold in self.folds
-        )
+        return sorted(f"{one.pinned}={fold:.12g}" for one, fold in self.folds)
 
     def checksums(self) -> list[str]:
         return sorted(annotation.head["source_digest"] for annotation, _ in self.folds)

@@ -38,6 +38,12 @@ class Annotation:
     wanted: tuple[Any, ...] = ()  # one flag, or numbers, or texts in lower case
 
     @property
+    def pinned(self) -> str:
+        """With its version, as in `vep@2=missense_variant`."""
+        condition = self.spec.removeprefix(self.version.name)
+        return f"{self.version.analysis}@{self.version.number}{condition}"
+
+    @property
     def is_regions(self) -> bool:
         return self.head["kind"] in REGION_KINDS
 

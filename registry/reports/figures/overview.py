@@ -7,6 +7,7 @@ from registry.reports.data import ReportData
 from registry.reports.figures import pip_panels, set_panels
 from registry.reports.figures.calibration import calibration_figures
 from registry.reports.figures.charts import Figure, Panel
+from registry.reports.figures.enrichment import enrichment_figure
 from registry.reports.selections import room
 from registry.reports.wording import percent
 from registry.thresholds import DEFAULT_MIN_PIP
@@ -68,4 +69,6 @@ def overview_figures(data: ReportData, least: int = 1) -> list[Figure]:
         ),
     ]
     figures += calibration_figures(data.calibration, data.names) if data.calibration else []
+    if data.annotations and data.annotations.enrichment is not None:
+        figures.append(enrichment_figure(data.annotations.enrichment, data.names))
     return [figure for figure in figures[1 if data.conditioned else 0 :] if figure.panels]

@@ -197,6 +197,7 @@ def _membership(data: ReportData) -> Display:
         value = pc.if_else(own["analysis"].is_valid(), value, absent)
         marked = pc.coalesce(pc.binary_join_element_wise(value, own["labels"], "\t"), value)
         columns.append(cells(f"PIP in {name}", marked, "member"))
+    columns += _annotation_columns(data, rows)
     further = pc.if_else(pc.is_in(rows["variant_id"], top), "", "further")
     caption = "A label marks a member of that signal's set in that analysis."
     if len(leading) < len(data.members):
@@ -231,6 +232,7 @@ def _shifts(data: ReportData, pair: Row) -> Display:
         cells(f"Odds ratio, {b} / {a}", rows["odds_ratio"]),
         cells("Prior odds ratio", rows["prior_odds_ratio"]),
         cells("Inclusion BF ratio", rows["inclusion_bf_ratio"]),
+        *_annotation_columns(data, rows),
     ]
     caption = (
         f"The largest shifts in {quantity} and in its odds, among variants that reach "
@@ -302,6 +304,17 @@ def _configurations(data: ReportData) -> Iterator[Display]:
 def _variant_columns(rows: pa.Table) -> list[Column]:
     other = pc.if_else(pc.equal(rows["variant"], rows["rsid"]), None, rows["rsid"])
     return [cells("Variant", rows["variant"], "text"), cells("rsID", other, "text")]
+
+
+def _annotation_columns(data: ReportData, rows: pa.Table) -> list[Column]:
+    found = data.annotations.columns_for(rows["variant"]) if data.annotations else {}
+    return [Column(name, texts(values, _annotation), "text") for name, values in found.items()]
+
+
+def _annotation(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value or "")
 
 
 def _expected_count(value: float | None) -> float | None:

@@ -66,6 +66,25 @@ def calibration_table(data: ReportData) -> Display | None:
     return Display("Calibration", caption, columns).filled()
 
 
+def enrichment_table(data: ReportData) -> Display | None:
+    if not data.annotations or data.annotations.enrichment is None:
+        return None
+    columns = from_rows(
+        data.annotations.enrichment.to_pylist(),
+        ("Annotation", "annotation", "name"),
+        ("Analysis", "analysis", "name"),
+        ("PIP", "pip_class", "text"),
+        ("Variants", "variants", "number"),
+        ("Annotated", "annotated", "number"),
+        ("Unknown", "unknown", "number"),
+        ("Enrichment", "enrichment", "number"),
+        ("From", "low", "number"),
+        ("To", "high", "number"),
+    )
+    caption = "The share annotated over that in the lowest class of PIP, with a 95% interval."
+    return Display("Enrichment", caption, columns).filled()
+
+
 def summary_table(data: ReportData) -> Display:
     rows = data.analyses.to_pylist()
     if all((row["traits"] or 0) < 2 for row in rows):
@@ -114,7 +133,8 @@ def signals_table(data: ReportData) -> Display:
         there = {name: results[locus_id, name] for name in data.names}
         for label, sets in (sets_at[locus_id] or {None: []}).items():
             row = {"locus_id": locus_id, "locus": locus, "label": label}
-            row |= {key: sets[0].get(key) for key in ("lead", "gene")} if sets else {}
+            of_lead = ("lead", "gene", "gene_distance")
+            row |= {key: sets[0].get(key) for key in of_lead} if sets else {}
             row["target"], row["members"] = _targets(sets), members.get((locus_id, label))
             notes = [*_notes(data, sets, there), *remarks[locus_id, label]]
             row["notes"] = "; ".join(dict.fromkeys(notes))
@@ -130,6 +150,7 @@ def signals_table(data: ReportData) -> Display:
         *((name, f"set{index}", "size") for index, name in enumerate(data.names)),
         ("Lead variant", "lead", "text"),
         ("Nearest gene", "gene", "text"),
+        ("Distance (bp)", "gene_distance", "number"),
         ("Target", "target", "text"),
         ("Notes", "notes", "note"),
         ("Members", "members", "hidden"),

@@ -37,6 +37,7 @@ from registry.readers.side_files.genes import read_genes
 from registry.reports.data import RESULT, Calibration, ReportData, Thinning
 from registry.reports.rows import Row, lookup, with_constants
 from registry.services.answers import Selection, service
+from registry.services.report_data.annotations import named_annotations, with_annotations
 from registry.services.report_data.loci import at_loci, find_loci, group_links, side
 from registry.services.report_data.pairs import ComparedPair, compare_pairs, pip_kind
 from registry.services.report_data.sets import compared_labels, lettered, shown_sets
@@ -73,10 +74,13 @@ def report_data(
     causal = None if truth is None else Truth.read(truth)
     with selection.opened() as scope:
         versions = _versions(scope, analyses)
+        annotations = named_annotations(scope, selection.annotations, versions)
         data = _gather(scope, versions, request, shared_candidates, pip, max_points, whole_loci)
-        if genes:
+        if genes or scope.has_stored_genes:
             shifts = None if data.shifts is None else with_genes(scope, data.shifts, genes)
             data = replace(data, sets=with_genes(scope, data.sets, genes), shifts=shifts)
+        if annotations:
+            data = with_annotations(scope, versions, data, annotations)
         if causal:
             data = _with_calibration(scope, versions, data, causal)
     return data
