@@ -153,8 +153,8 @@ class StagedAnnotation:
             cells = rows[self._column]
             if self.value_type == "number":
                 return rows
+            annotated = pc.invert(pc.is_in(_as_words(cells), pa.array(NO_WORDS)))
             if self.value_type == "flag":
-                annotated = pc.is_in(_as_words(cells), pa.array(YES_WORDS))
                 rows = rows.drop_columns(self._column)
             annotated = pc.if_else(cells.is_valid(), annotated, None)
         return with_columns(rows, annotated=annotated)

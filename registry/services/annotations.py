@@ -43,11 +43,6 @@ def shortlist(
             f"{option('min_analyses')} is {min_analyses}; expected 1 to {len(versions)}, the "
             "number of analyses."
         )
-    if len(builds := {one.labels["build"] for one in versions} - {None}) > 1:
-        raise RegistryError(
-            f"These analyses are on {' and '.join(sorted(builds))}. Name those of one build, or "
-            f"import the others again with {option('chain')}."
-        )
     conditions = [find_annotation(scope, spec) for spec in _listed(where)]
     specs = [*_listed(annotation), *(one.version.name for one in conditions)]
     shown = [find_annotation(scope, spec) for spec in dict.fromkeys(specs)]

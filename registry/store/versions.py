@@ -73,7 +73,8 @@ def read_any_versions(database: Database, *conditions: Expression) -> list[Versi
     grouped = defaultdict(list)
     for row in rows:
         grouped[row["analysis_id"], row["number"]].append(row)
-    others, annotations = defaultdict(list), defaultdict(list)
+    others: dict[int, list[int]] = defaultdict(list)
+    annotations: dict[int, list[int]] = defaultdict(list)
     if derived := {row["id"] for row in rows if row["parent_id"]}:
         links = (
             sa.select(version_parent, analysis.c.is_annotation)

@@ -62,7 +62,8 @@ def test_peaks_and_scores(registry, annotate):
     annotate("signal", peaks, value="signal")
     annotate("plain", peaks, value="none")
     annotate("graph", "1 99 100 0.25")
-    rows = registry.pips("a", annotation=["peak", "signal", "plain", "graph", "peak>20"])
+    rows = registry.pips("a", annotation=["peak", "signal", "plain", "graph", "peak>20", "peak>0"])
+    assert list(rows["peak>0"]) == [True, True, False]
     assert records(rows, "peak", "signal", "plain", "graph", "peak>20") == [
         (10, 2.5, True, 0.25, False),
         (70, 2.5, True, None, True),
@@ -120,6 +121,13 @@ def test_an_unlisted_variant_is_unknown_unless_the_table_is_complete(registry, a
         (None, False, False, True),
         (None, False, None, True),
     ]
+
+
+def test_yes_among_other_texts_is_a_text(registry, annotate):
+    evenly(registry, "1:1:A:G", "1:2:A:G", "1:3:A:G")
+    annotate("x", "variant tested\n1:1:A:G yes\n1:2:A:G no\n1:3:A:G maybe")
+    assert list(shown(registry, "x=yes").values()) == [True, False, False]
+    assert list(shown(registry, "x=true").values()) == [True, False, True]
 
 
 CONSEQUENCES = {
@@ -185,7 +193,7 @@ def test_a_signals_probability_counts_variants_outside_its_set(registry, annotat
 
 GENES = {
     "genes.gtf": '1 x gene 500000 510000 . + . gene_id~"E1";~gene_name~"APOE";',
-    "genes.gff3": "##gff-version~3\n1 x chromosome 1 9000000 . . . ID=1\n"
+    "genes.gff3": "##sequence-region~1~1~9\n" * 250 + "1 x chromosome 1 9000000 . . . ID=1\n"
     "1 x gene 500000 510000 . + . ID=gene:E1;Name=APOE\n1 x mRNA 1 9 . + . ID=t;Name=APOE-1",
     "genes.bed": "chr1 499999 510000 APOE",
 }

@@ -143,7 +143,7 @@ def test_rsids_are_placed_by_other_analyses(registry, bed):
         ("chrom\tstart\tend\tname\n", "line 1: expected BED"),
         ("# genes\n1\t5\t9\tA\n1\t5\t9\n", "line 3: expected BED"),
         ("1\t9\t5\tA\n", "line 1: it ends before it starts"),
-        ("1\tsim\tgene\t5\t9\t.\t+\t.\tID=gene:G1\n", "line 1: expected GTF"),
+        ("1\tsim\tgene\t5\t9\t.\t+\t.\tnote\n", "line 1: expected GTF"),
     ],
 )
 def test_bad_gene_files_are_refused(tmp_path, text, problem):

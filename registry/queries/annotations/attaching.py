@@ -64,7 +64,10 @@ def of_variants(
     rows = annotation.values(scope, results, _places(variants))
     # Only the exceptions are fetched. Most variants lie in no region, or are in no table.
     usual = sa.false() if annotation.covers_all else sa.null()
-    unusual = rows.c.annotated.is_distinct_from(usual) | rows.c.score.is_not(None)
+    unusual: Expression = rows.c.annotated.is_distinct_from(usual)
+    if annotation.head["value_type"] != "flag":
+        listed = rows.c.value if annotation.head["value_type"] == "text" else rows.c.score
+        unusual |= listed.is_not(None)
     shown = _shown(annotation, rows)
     labelled = (value.label(f"column_{number}") for number, value in enumerate(shown.values()))
     found = scope.database.table(sa.select(rows.c.variant, *labelled).where(unusual))
@@ -73,9 +76,7 @@ def of_variants(
     for name, values in zip(shown, found.columns[1:], strict=True):
         columns[name] = values.take(places)
         if annotation.covers_all and pa.types.is_boolean(values.type):
-            columns[name] = pc.if_else(
-                places.is_null(), annotation.wanted == (False,), columns[name]
-            )
+            columns[name] = pc.if_else(places.is_null(), annotation.is_negated, columns[name])
     if len(variants) and all(values.null_count == len(variants) for values in columns.values()):
         note(
             "not_annotated",

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from registry.arrays import integers
+from registry.arrays import Integers, integers
 from registry.errors import RegistryError
 from registry.joins import looked_up
 from registry.maths.enrichment import FEWEST_LOCI, enrichments
@@ -42,7 +42,8 @@ def enrichment_rows(
     seed: int,
 ) -> pa.Table:
     results = scope.results(versions)
-    choice, rows = choose_pips(results, pip=pip), []
+    choice = choose_pips(results, pip=pip)
+    rows: list[dict[str, Any]] = []
     for annotation in annotations:
         annotation.require_build(versions)
         annotation.require_yes_or_no()
@@ -59,7 +60,9 @@ def enrichment_rows(
     return pa.Table.from_pylist(rows, _SCHEMA)
 
 
-def _counts(scope: Scope, annotation: Annotation, results: pa.Table, choice: PipChoice) -> Any:
+def _counts(
+    scope: Scope, annotation: Annotation, results: pa.Table, choice: PipChoice
+) -> tuple[Integers, ...]:
     """`variants`, `annotated` and `unknown`, each by locus (in order of name) and class."""
     rows = annotation.values(scope, results)
     pip = choice.pip(rows)

@@ -12,6 +12,7 @@ from registry.arrays import integers
 from registry.joins import first_per, join, looked_up
 from registry.model.identity import BOTH_ORDERS, CHROMOSOMES
 from registry.notes import note
+from registry.queries.comparing.pairing import common_build
 from registry.queries.finding_sets import SetRequest, find_sets
 from registry.queries.pip_choice import PipChoice
 from registry.queries.scope import Scope
@@ -60,7 +61,7 @@ def _listings(
     scope: Scope, versions: Sequence[Version], results: pa.Table, choice: PipChoice, min_pip: float
 ) -> pa.Table:
     """Every result's row for each variant that reaches `min_pip` in any of them."""
-    keying, ids = Keying.of(scope, results, versions[0].labels["build"]), integers(results["id"])
+    keying, ids = Keying.of(scope, results, common_build(versions)), integers(results["id"])
     supported = keying.candidates(ids).where(choice.pip() >= min_pip)
     if region := scope.region(versions):
         supported = supported.where(region.holds(candidate))

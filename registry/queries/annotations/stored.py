@@ -53,6 +53,10 @@ class Annotation:
         return self.is_regions or self.head["complete"]
 
     @property
+    def is_negated(self) -> bool:
+        return bool(self.wanted) and self.wanted[0] is False
+
+    @property
     def is_score(self) -> bool:
         """Whether it gives only numbers, and so cannot say which variants count."""
         return self.head["value_type"] == "number" and not (self.is_regions or self.relation)
@@ -86,7 +90,7 @@ class Annotation:
         """For a row of `values`: the variant counts as annotated; null if that is not known."""
         annotated = rows.c.annotated
         if not self.wanted or isinstance(self.wanted[0], bool):
-            return ~annotated if self.wanted == (False,) else annotated
+            return ~annotated if self.is_negated else annotated
         test: Expression
         if self.head["value_type"] == "text":
             test = _has_any(rows.c.value, self.wanted)
@@ -94,7 +98,7 @@ class Annotation:
             test = _COMPARISONS[self.relation](rows.c.score, self.wanted[0])
         else:
             test = rows.c.score.in_(self.wanted)
-        return sa.case((~annotated, sa.false()), else_=test)
+        return sa.func.coalesce(test, sa.case((~annotated, sa.false())))
 
     def values(
         self, scope: Scope, results: pa.Table, only: tuple[list[int], list[int]] | None = None
@@ -157,9 +161,10 @@ def find_annotation(scope: Scope, spec: str) -> Annotation:
 
 def _wanted(database: Database, one: Annotation, relation: str, words: list[str]) -> Any:
     kind, name, word = one.head["value_type"], one.version.name, ",".join(words).lower()
-    may_be_flag = kind == "flag" or (not word.isdigit() and (one.is_regions or kind == "text"))
-    if relation == "=" and word in (*YES_WORDS, *NO_WORDS) and may_be_flag:
-        return (word in YES_WORDS,)
+    if relation == "=" and word in (*YES_WORDS, *NO_WORDS):
+        is_own_value = word.isdigit() or (kind == "text" and _is_stored(database, one, word))
+        if kind == "flag" or not (is_own_value or one.is_score):
+            return (word in YES_WORDS,)
     if kind == "text" and relation == "=":
         return tuple(_stored_text(database, one, text) for text in words)
     if kind == "number" and (relation == "=" or len(words) == 1):
@@ -180,12 +185,21 @@ def _stored_text(database: Database, one: Annotation, text: str) -> str:
         for term in map(str.lower, CONSEQUENCES):
             if text.lower() in (term, term.removesuffix("_variant")):
                 return term
-    value = annotation_entry.c.value
-    stored = sa.select(value).where(of_uploads(annotation_entry, one.version.uploads))
-    if not database.rows(stored.where(_has_any(value, [text.lower()])).limit(1)):
-        known = database.table(stored.distinct().limit(1000))["value"].drop_null().to_pylist()
+    if not _is_stored(database, one, text.lower()):
+        known = database.table(_texts(one).distinct().limit(1000))["value"].drop_null().to_pylist()
         raise NotFoundError(f"{one.version.name} has no value '{text}'.{suggestion(text, known)}")
     return text.lower()
+
+
+def _texts(one: Annotation) -> sa.Select[Any]:
+    own = of_uploads(annotation_entry, one.version.uploads)
+    return sa.select(annotation_entry.c.value).where(own)
+
+
+def _is_stored(database: Database, one: Annotation, text: str) -> bool:
+    return bool(
+        database.rows(_texts(one).where(_has_any(annotation_entry.c.value, [text])).limit(1))
+    )
 
 
 def _has_any(listed: Expression, texts: Sequence[str]) -> Expression:

@@ -7,9 +7,10 @@ from registry.errors import RegistryError, bad_input
 from registry.model.identity import canonical_build
 from registry.phrases import option
 from registry.readers.annotations.consequences import find_consequences
-from registry.readers.annotations.records import AnnotationFile, comment_lines
+from registry.readers.annotations.records import AnnotationFile
 from registry.readers.annotations.regions import find_genes, find_regions
 from registry.readers.annotations.variant_values import find_variant_values
+from registry.readers.files.comments import comments_and_first_record
 from registry.readers.files.source import Source
 
 _STATED_BUILD = re.compile(
@@ -21,14 +22,14 @@ _BUILD_BY_LENGTH = {"249250621": "GRCh37", "248956422": "GRCh38"}
 
 def read_annotation(source: Source, name: str, value: str | None, genes: bool) -> AnnotationFile:
     """`value` names the column that holds the values. `genes` takes a BED file for genes."""
-    comments = comment_lines(source)
-    found = find_genes(source, genes) or find_consequences(source, comments)
+    comments, first = comments_and_first_record(source)
+    found = find_genes(source, first, genes) or find_consequences(source, comments)
     if found and value is not None:
         raise RegistryError(f"{source} holds {found.kind}, so leave out {option('value')}.")
     found = (
         found
-        or find_regions(source, comments, value)
-        or find_variant_values(source, comments, name, value)
+        or find_regions(source, comments, first, value)
+        or find_variant_values(source, comments, first, name, value)
     )
     if not found:
         raise bad_input(

@@ -10,7 +10,7 @@ from registry.arrays import with_columns
 from registry.errors import RegistryError
 from registry.notes import note
 from registry.phrases import option
-from registry.readers.annotations.records import AnnotationFile, is_comment, refuse_rows
+from registry.readers.annotations.records import AnnotationFile, refuse_rows
 from registry.readers.annotations.variant_values import value_column
 from registry.readers.columns.roles import has_role, squeezed, usual_headers
 from registry.readers.files.cells import without_missing
@@ -24,8 +24,8 @@ _STARTS, _ENDS = ("start", "chromstart"), ("end", "chromend", "stop")
 _NO_VALUE = "none"
 
 
-def find_genes(source: Source, as_genes: bool) -> AnnotationFile | None:
-    fields = next((line.split("\t") for line in source.head if not is_comment(line)), [])
+def find_genes(source: Source, first: str, as_genes: bool) -> AnnotationFile | None:
+    fields = first.split("\t")
     is_gtf = len(fields) == 9 and not fields[1].isdigit() and (fields[3] + fields[4]).isdigit()
     if not (as_genes or (is_gtf and fields[6] in ("+", "-", ".", "?"))):
         return None
@@ -39,9 +39,11 @@ def find_genes(source: Source, as_genes: bool) -> AnnotationFile | None:
     return AnnotationFile("gtf" if is_gtf else "bed", "genes", [rows], genes.build)
 
 
-def find_regions(source: Source, comments: list[str], value: str | None) -> AnnotationFile | None:
+def find_regions(
+    source: Source, comments: list[str], first: str, value: str | None
+) -> AnnotationFile | None:
     headed = find_table_where(source, _names_regions)
-    table = headed or _bed_table(source, comments)
+    table = headed or _bed_table(source, comments, first)
     if table is None:
         return None
     if headed and not comments:
@@ -64,8 +66,7 @@ def _names_regions(names: frozenset[str]) -> bool:
     return has_ends and has_role(names, "chrom") and not has_role(names, "pos", "alt")
 
 
-def _bed_table(source: Source, comments: list[str]) -> Table | None:
-    first = next((line for line in source.head if not is_comment(line)), "")
+def _bed_table(source: Source, comments: list[str], first: str) -> Table | None:
     separator = "\t" if "\t" in first else " "
     fields = first.split("\t") if separator == "\t" else first.split()
     if len(fields) < 3 or not all(re.fullmatch(r"-?\d+", field) for field in fields[1:3]):

@@ -20,11 +20,10 @@ _SAMPLE_BYTES = 2**20
 
 
 def find_variant_values(
-    source: Source, comments: list[str], name: str, value: str | None
+    source: Source, comments: list[str], first: str, name: str, value: str | None
 ) -> AnnotationFile | None:
     table = find_table_where(source, names_variants)
-    first = next((line.split() for line in source.head[len(comments) :]), [])
-    if table is None and len(first) == 1:
+    if table is None and len(first.split()) == 1:
         table = Table(source, ["variant"], len(comments), " ")
     if table is None:
         return None

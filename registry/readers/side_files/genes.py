@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from registry.arrays import booleans, integers
 from registry.errors import bad_input
 from registry.model.identity import CHROMOSOMES, canonical_build, canonical_chromosomes
+from registry.readers.files.comments import NO_RECORD, comments_and_first_record
 from registry.readers.files.source import Source
 
-_NO_RECORD = r"^(#|track\s|browser\s|\s*$)"
 _BED = (
     r"^(?P<chrom>\S+)\s+(?P<start>\d{1,10})\s+(?P<end>\d{1,10})[ \t]+"
     r"(?P<name>[^\t]*?\S)(?:\t|\s*$| +\d)"
@@ -53,7 +53,7 @@ class Genes:
 
 def read_genes(path: Path) -> Genes:
     source = Source(path)
-    first = next((line for line in source.head if not re.match(_NO_RECORD, line)), "")
+    comments, first = comments_and_first_record(source)
     if not first:
         raise bad_input(path, None, "it holds no genes. Give a BED, GTF or GFF3 file.")
     fields = first.split("\t")
@@ -71,12 +71,14 @@ def read_genes(path: Path) -> Genes:
             break
     if not len(genes := pa.concat_tables(parts)):
         raise bad_input(path, None, "none of its features is a gene. Give a file with gene lines.")
-    return Genes(path, _spans(genes) if pattern == _GTF else genes, _build(source.head))
+    return Genes(
+        path, _spans(genes) if pattern == _GTF else genes, _build([*comments, first, *source.head])
+    )
 
 
 def _build(head: list[str]) -> str | None:
     """The human build that the header names, or else that RefSeq's chromosome 1 belongs to."""
-    header = "\n".join(line for line in head if re.match(_NO_RECORD, line))
+    header = "\n".join(line for line in head if re.match(NO_RECORD, line))
     for opening in _BEFORE_BUILD:
         named = re.findall(rf"{opening}({_BUILD})(?!\d)", header, re.MULTILINE)
         if len(builds := set(map(canonical_build, named))) == 1:
@@ -97,7 +99,7 @@ def _chromosomes(written: pa.Array) -> pa.Array:
 
 
 def _records(path: Path, lines: pa.Array, before: int, pattern: str) -> pa.Table:
-    numbers = np.flatnonzero(~booleans(pc.match_substring_regex(lines, _NO_RECORD)))
+    numbers = np.flatnonzero(~booleans(pc.match_substring_regex(lines, NO_RECORD)))
     lines = lines.take(numbers)
     found = pc.extract_regex(lines, pattern)
     start, end = (

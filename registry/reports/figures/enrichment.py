@@ -30,7 +30,7 @@ def enrichment_figure(rows: pa.Table, names: list[str]) -> Figure:
             y=alt.Y("enrichment:Q", title="Enrichment"), tooltip=tips(analysis="Analysis", **titles)
         ),
     ]
-    panels = []
+    panels: list[Panel] = []
     for (annotation,), own in rows_by(rows, "annotation").items():
         if drawn := [_drawn(row) for row in own if row["enrichment"] is not None]:
             name = f"enrichment{len(panels)}"

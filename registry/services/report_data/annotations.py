@@ -34,7 +34,9 @@ def with_annotations(
     chunks = [chunk for names in shown for chunk in names.chunks]
     variants = pa.chunked_array([pa.chunked_array(chunks, pa.string()).unique()])
     pip: PipKind = "kept" if "kept" in data.results["pip_kind"].to_pylist() else "tool"
-    of_variant, of_set, enrichments = {}, {}, []
+    of_variant: dict[str, pa.Array] = {}
+    of_set: dict[str, pa.Array] = {}
+    enrichments = []
     for one in annotations:
         of_variant |= of_variants(scope, one, data.results, variants)
         of_set |= of_signals(scope, one, data.results, data.sets)
