@@ -161,7 +161,8 @@ class ListingMethods(Methods):
             `level`, `size`, `coverage`, `reached`, `expected_causal` (the members' PIP sum, which
             is not a coverage), `p_any` and its `basis`, `minimal`, `lead`, `span_bp`,
             `ties_left_out`, `purity`, `causal_count`, whether the signal was `derived` from
-            configurations, `flags` and the list of `members`.
+            configurations, `flags` and the list of `members`. A combined signal has the analyses
+            that it `rests_on`, and `p_same`.
             A member's row has its `rank`, `variant`, `pos`, `probability` within the signal, and
             the tool's own `pip`; `rsid`, `chrom`, `ref`, `alt`, `effect_allele` and `other_allele`
             where they are known; and the marginal `z`, `beta`, `se`, `p`, `p_text`, `neg_log10_p`

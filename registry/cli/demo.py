@@ -12,6 +12,7 @@ _REPORT = Path("registry-demo.html")
 _EXAMPLES = (
     "analyses",
     "sets joint --locus locus2",
+    "sets combined --locus locus2",
     "shifts eur joint --locus locus2",
     "counts eur_sparse",
     "plot joint eur afr eas --locus locus2",
@@ -46,7 +47,7 @@ def demo(
     """Store a simulated three-ancestry study, compare its fits, and write its report."""
     if files and (db or output):
         raise BadParameter("it stores nothing, so leave out --db and -o.", param_hint="--files")
-    from registry.demo.study import DEMO_LOCATION, run_demo, write_study
+    from registry.demo.study import DEMO_LOCATION, calibrate_demo, run_demo, write_study
     from registry.output.terminal import printable
 
     if files:
@@ -58,6 +59,10 @@ def demo(
     echo("The joint fit includes their samples, so agreement is not independent evidence.\n")
     # The report has the other columns, and this command has no --format that would give them.
     call.show(compared.select(["analysis_a", "analysis_b", *call.brief]))
+    echo("\nThe same sets against the simulated truth. `combined` was made from the three")
+    echo("separate fits, with no LD.\n")
+    call.brief = ("analysis", "sets", "covered", "stated_coverage", "power", "median_size")
+    call.show(call.rows(calibrate_demo(db)).select(call.brief))
     echo(f"\nOpen {printable(str(output))} in a browser for the report. Then try:\n")
     # A URL may hold a password.
     where = "URL" if "://" in db else shlex.quote(printable(db))

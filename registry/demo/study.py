@@ -18,17 +18,20 @@ from registry.output.files import check_output, replacing
 from registry.output.text_formats import write_delimited
 from registry.phrases import option
 from registry.services.answers import Selection, service
+from registry.services.calibrating import calibrate
 from registry.services.comparing import compare
+from registry.services.curation.combining import combine
 from registry.services.curation.importing import import_results
 from registry.services.curation.reweighting import reweight
 from registry.services.reports import report
 from registry.store.opening import Location, open_registry, require_writable
 from registry.store.versions import read_versions
+from registry.thresholds import DEFAULT_LEVEL
 
 # A file of its own, whatever $REGISTRY_DB says: simulated results must not land among real ones.
 DEMO_LOCATION = "registry-demo.duckdb"
 STUDY = "simulated demo"
-JOINT = "joint"
+JOINT, COMBINED = "joint", "combined"
 ANCESTRY_FITS = [ancestry.lower() for ancestry in COHORTS]
 MULTI_CAUSAL_LOCUS = "locus3"
 ENUMERATED, REWEIGHTED = "eur_exact", "eur_sparse"
@@ -63,22 +66,27 @@ def run_demo(location: Location, output: File | None) -> pa.Table:
             options = {**_LABELS, **fit.labels}
             import_results(location, path, analysis=fit.analysis, replace=True, **options)
     reweight(Selection(location), ENUMERATED, _SPARSE_PRIOR, REWEIGHTED, replace=True)
+    combine(Selection(location), ANCESTRY_FITS, as_=COMBINED, replace=True)
     if output:
         report(Selection(location), JOINT, ANCESTRY_FITS, ENUMERATED, REWEIGHTED, output=output)
     return compare(Selection(location), JOINT, ANCESTRY_FITS).rows
 
 
 @service
+def calibrate_demo(location: Location) -> pa.Table:
+    """The rows of `calibrate` for the stored study, whose causal variants are known."""
+    with TemporaryDirectory() as folder:
+        (truth := Path(folder, "causal.tsv")).write_bytes(_as_text(_causal(simulate())))
+        fits = (*ANCESTRY_FITS, COMBINED, JOINT)
+        return calibrate(Selection(location), fits, truth=truth, level=DEFAULT_LEVEL).rows
+
+
+@service
 def write_study(files: File) -> pa.Table:
     """Write the study into a folder as the tables that `import` reads, and list them."""
     folder, loci = Path(files).expanduser(), simulate()
-    causal = [
-        {"locus": locus.name, "variant": locus.variants[index]}
-        for locus in loci
-        for index in locus.causal
-    ]
     tables = {fit.analysis: (fit.table, fit.description) for fit in _fits(loci)}
-    tables["causal"] = pa.Table.from_pylist(causal), "the variants that were simulated as causal"
+    tables["causal"] = _causal(loci), "the variants that were simulated as causal"
     texts = {folder / f"{name}.tsv": _as_text(table) for name, (table, _) in tables.items()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -98,6 +106,16 @@ def write_study(files: File) -> pa.Table:
             "rows": [len(table) for table, _ in tables.values()],
             "holds": [description for _, description in tables.values()],
         }
+    )
+
+
+def _causal(loci: list[Locus]) -> pa.Table:
+    return pa.Table.from_pylist(
+        [
+            {"locus": locus.name, "variant": locus.variants[index]}
+            for locus in loci
+            for index in locus.causal
+        ]
     )
 
 

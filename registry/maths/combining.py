@@ -20,7 +20,7 @@ STRAY = 0.02
 # The same for an analysis that lacks the variant, and so could only have found another.
 STRAY_IF_ABSENT = 0.2
 # No LD is stored. Evidence raised to this power spreads over the variants in LD with a signal.
-FLATTENING = 0.25
+FLATTENING = 0.15
 # The chance that a discarded effect has nothing to do with the signal that it resembles.
 UNRELATED_EFFECT = 0.2
 # The Bayes factor for one variant from which a discarded effect is used. A flat one has 1.

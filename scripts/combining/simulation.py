@@ -26,7 +26,7 @@ class Fit:
 @dataclass(frozen=True)
 class Locus:
     causal: dict[str, list[int]]  # by ancestry
-    fits: dict[str, Fit]  # by ancestry, and "joint"
+    fits: dict[str, Fit]  # eur, afr, eas and joint
 
 
 def simulate(seed: int, number: int) -> Locus:
@@ -58,7 +58,9 @@ def simulate(seed: int, number: int) -> Locus:
     strength = effects * spread * np.sqrt(2 * n[:, None])
     z = np.einsum("aij,aj->ai", ld, strength)
     z += np.einsum("ahj,ah->aj", scaled, rng.standard_normal((len(n), _HAPLOTYPES)))
-    rows = {name: [row] for row, name in enumerate(COHORTS)} | {"joint": list(range(len(n)))}
+    rows = {name.lower(): [row] for row, name in enumerate(COHORTS)} | {
+        "joint": list(range(len(n)))
+    }
     return Locus(
         {name: np.flatnonzero(effects[row]).tolist() for row, name in enumerate(COHORTS)},
         {
