@@ -54,7 +54,7 @@ def common_prior(weights: Floats) -> Floats:
     scale = in_all if (in_all > 0).all() else np.nanmean(weights, axis=1)
     totals, counts = np.nansum(weights / scale[:, None], axis=0), known.sum(axis=0)
     prior = totals / np.maximum(counts, 1)
-    return np.where(counts > 0, prior, prior[counts > 0].mean())
+    return np.asarray(np.where(counts > 0, prior, prior[counts > 0].mean()))
 
 
 def combine_signals(evidence: Floats, prior_same: float) -> list[Combination]:
@@ -63,10 +63,8 @@ def combine_signals(evidence: Floats, prior_same: float) -> list[Combination]:
     parts = [Combination((row,), own, 1.0) for row, own in enumerate(evidence)]
     while len(parts) > 1:
         pairs = list(combinations(parts, 2))
-        same = _p_same(
-            *(np.array([part.evidence for part in side]) for side in zip(*pairs, strict=True)),
-            prior_same,
-        )
+        evidence_a, evidence_b = (np.array([p[side].evidence for p in pairs]) for side in (0, 1))
+        same = _p_same(evidence_a, evidence_b, prior_same)
         if same.max() < MIN_P_SAME:
             break
         a, b = pairs[same.argmax()]

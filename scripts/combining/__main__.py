@@ -1,6 +1,6 @@
 """Print the tables of docs/combining.md.
 
-    python -m scripts.combining [--loci 600] [--seed 2] [--fits FOLDER] [--timing]
+    python -m scripts.combining [--loci 1000] [--seed 2] [--fits FOLDER] [--timing]
 
 A FOLDER holds other fits to judge: eur, afr, eas and joint, each a .tsv.gz, and causal.tsv.
 """
@@ -8,6 +8,7 @@ A FOLDER holds other fits to judge: eur, afr, eas and joint, each a .tsv.gz, and
 import argparse
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,7 +35,7 @@ ANCESTRIES = {name: name.upper() for name in PARENTS} | {"joint": ",".join(COHOR
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--loci", type=int, default=600)
+    parser.add_argument("--loci", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=2, help="The rule was tuned on seed 1.")
     parser.add_argument("--fits", type=Path)
     parser.add_argument("--timing", action="store_true", help="Also time signals and combine.")
@@ -70,10 +71,11 @@ def print_table(title: str, registry: Registry, causal: pd.DataFrame) -> None:
 
 
 def print_times(registry: Registry) -> None:
-    for name, run in {
+    commands: dict[str, Callable[[int], object]] = {
         "signals": lambda _: registry.signals(PARENTS),
         "combine": lambda turn: registry.combine(PARENTS, as_=f"timed{turn}"),
-    }.items():
+    }
+    for name, run in commands.items():
         times = []
         for turn in range(3):
             start = time.process_time()

@@ -95,7 +95,8 @@ def _mosaics(
     rng: np.random.Generator, founders: Booleans, evenness: float, crossovers: float
 ) -> Booleans:
     """Haplotypes that copy one founder after another."""
-    piece = np.cumsum(rng.random((_HAPLOTYPES, _VARIANTS)) < crossovers / _VARIANTS, axis=1)
+    switches = rng.random((_HAPLOTYPES, _VARIANTS)) < crossovers / _VARIANTS
+    piece = np.cumsum(switches.astype(np.int64), axis=1)
     shares = rng.dirichlet(np.full(_FOUNDERS, evenness))
     copied = rng.choice(_FOUNDERS, (_HAPLOTYPES, piece.max() + 1), p=shares)
     return founders[np.take_along_axis(copied, piece, axis=1), np.arange(_VARIANTS)]

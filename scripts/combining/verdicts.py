@@ -33,7 +33,8 @@ def verdicts(registry: Registry, parents: list[str], truth: pd.DataFrame) -> pd.
         methods["intersection"].append(dict.fromkeys(set.intersection(*members)))
         mean = pd.DataFrame(whole[name][place] for name, place in places).fillna(0).mean()
         mean = mean.sort_values(ascending=False)
-        methods["mean"].append(mean[mean.cumsum() - mean < DEFAULT_LEVEL].to_dict())
+        inside = mean[mean.cumsum() - mean < DEFAULT_LEVEL]
+        methods["mean"].append(dict(zip(inside.index, inside, strict=True)))
     causal = {v.removeprefix("chr").replace("_", ":") for v in truth["variant"].dropna()}
     return pd.DataFrame({"method": name, **_verdict(own, causal)} for name, own in methods.items())
 
@@ -56,5 +57,5 @@ def _verdict(sets: list[Members], causal: set[str]) -> dict[str, Any]:
         "coverage": sum(not causal.isdisjoint(own) for own in sets) / len(sets),
         "mean_size": sum(map(len, sets)) / len(sets),
         "above_0.9": len(high),
-        **high.astype(float).mean().to_dict(),
+        **{name: high[name].astype(float).mean() for name in ("stated", "causal")},
     }

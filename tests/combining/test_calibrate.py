@@ -55,6 +55,13 @@ def test_levels_power_and_bins(registry, db, tmp_path):
     assert sorted(file.stem for file in (tmp_path / "figures").iterdir()) == figures
 
 
+def test_an_snv_in_both_orders_is_two_variants(registry):
+    store(registry, "both", {"1:100:A:G": 0.99, "1:100:G:A": 0.01})
+    store(registry, "one", {"1:100:A:G": 1.0})
+    found = registry.calibrate("both", "one", truth=truth("1:100:G:A"), level=0.9)
+    assert found["covered"].tolist() == [0, 1]
+
+
 def test_each_target_is_judged_by_its_own_event(registry):
     store(registry, "a", pd.DataFrame({"configuration": V[:2], "probability": [0.99, 0.01]}))
     covered = {

@@ -155,7 +155,7 @@ def test_every_parent_is_kept_and_copied(two, db, tmp_path):
     done = cli("purge", "b", "--reason", "test", db=db)
     assert done.exit_code
     assert "c@1" in done.stderr
-    done = cli("copy", copy := tmp_path / "copy.duckdb", "--analysis", "c", db=db)
+    done = cli("copy", db, copy := tmp_path / "copy.duckdb", "--analysis", "c")
     assert not done.exit_code, done.stderr
     assert Registry(copy).analyses().set_index("analysis").loc["c", "parent"].count("@1") == 2
     assert pips(Registry(copy), "b@1") == pips(two, "b@1")

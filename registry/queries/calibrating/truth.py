@@ -128,7 +128,10 @@ def _stored_keys(
             if len({own["variant_key"] for own in fitting}) > 1:
                 problem = f"several loci have a variant {row['id']}. Add the column locus."
                 raise bad_input(truth.source.path, row["line"], problem)
-        found |= {(row["row"], own["variant_key"], own["orientation"]) for own in fitting}
+        for own in fitting:
+            # The order that the truth gives decides, where a result holds an SNV in both.
+            swapped = bool(row["ref"] and own.get("ref") and row["ref"] != own["ref"])
+            found.add((row["row"], own["variant_key"], own["orientation"] ^ swapped))
     names = ("row", "variant_key", "orientation")
     return pa.Table.from_pylist(
         [dict(zip(names, values, strict=True)) for values in sorted(found)],

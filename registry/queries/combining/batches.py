@@ -153,6 +153,8 @@ def _described(joined: _Joined, locus: Locus, prior: Floats | None) -> tuple[Row
     if len(joined.signals) == 1:
         (alone,) = joined.signals
         head |= {name: alone.head[name] for name in ("purity", "log10_bf")}
+        if not alone.head["derived"]:
+            head["null_mass"] = alone.head["null_mass"]
         evidence, probability = joined.evidence, alone.probability
         if not np.isnan(alone.log_bf[~np.isnan(probability)]).any():
             return head | {"offset_bf": not alone.head["proper_bf"]}, probability, alone.log_bf

@@ -6,21 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import (
     Floats,
     Integers,
-    factorise,
+    booleans,
     floats,
     integers,
     runs_of,
     sorted_by,
     with_columns,
 )
-from registry.joins import aggregated, first_per, looked_up, numbered
-from registry.maths.combining import evidence_of
+from registry.joins import looked_up, numbered
+from registry.maths.combining import MIN_EFFECT_SUPPORT, evidence_of
 from registry.model.identity import BOTH_ORDERS, rsids
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
 from registry.queries.combining.loci import Locus, Row
@@ -88,6 +87,14 @@ class StoredSignals:
         self._shares = _spans(integers(rows["signal_id"]))
         self._share_ordinals = integers(rows["ordinal"])
         self._share_values = floats(rows["probability"]), floats(rows["log_bf"])
+        # Most discarded effects are flat, and could support no signal.
+        for effects in self.discarded.values():
+            effects[:] = [own for own in effects if self._peak(own) >= MIN_EFFECT_SUPPORT]
+
+    def _peak(self, signal_id: int) -> float:
+        """Its highest probability over its mean."""
+        probability = self._share_values[0][self._shares[signal_id]]
+        return float(probability.max() / probability.mean())
 
     def weights(self, result_id: int) -> Floats | None:
         """None unless the result records a weight for every candidate."""
@@ -136,21 +143,23 @@ def _distinct_variants(rows: pa.Table) -> tuple[pa.Table, Integers]:
     alleles is the same variant, unless some result holds it in both orders."""
     key, orientation = integers(rows["key"]), integers(rows["orientation"])
     order = np.where(np.isin(key, key[orientation >= BOTH_ORDERS]), orientation % 2, 0)
-    rows = with_columns(
-        rows,
-        variant=factorise(rows["result"], rows["key"], pa.array(order))[0],
-        # Coordinates with a known reference allele name a variant best.
-        linked=pc.not_equal(rows["key"], rows["variant_key"]),
-        unordered=rows["unordered_alleles"].fill_null(False),
+    # Coordinates with a known reference allele name a variant best.
+    locus, linked = integers(rows["result"]), key != integers(rows["variant_key"])
+    best_first = np.lexsort(
+        (integers(rows["precedence"]), booleans(rows["unordered_alleles"]), linked, locus)
     )
-    distinct = first_per(rows, ["variant"], "result", "linked", "unordered", "precedence")
-    if rows["rs"].null_count < len(rows):
-        numbers = aggregated(rows, ["variant"], rs=("rs", "min"))
-        distinct = looked_up(distinct, numbers, "variant")
-    variants = with_columns(
-        distinct.select(["result", "id", *_IDENTITY]), rsid=rsids(distinct["rs"])
-    )
-    return variants, integers(pc.index_in(rows["variant"], distinct["variant"]))
+    variant, chosen, count = np.zeros(len(rows), np.int64), [np.zeros(0, np.int64)], 0
+    # Locus by locus, since one grouping of all the rows takes several times as long.
+    for span in _spans(locus[best_first]).values():
+        own = best_first[span]
+        codes = 2 * np.unique(key[own], return_inverse=True)[1] + order[own]
+        _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+        variant[own], count = count + places, count + len(firsts)
+        chosen.append(own[firsts])
+    distinct = rows.take(np.concatenate(chosen))
+    named = pa.table({"variant": variant, "rs": rows["rs"]}).drop_null()
+    numbers = looked_up(numbered(distinct.select(["result"]), "variant"), named, "variant")["rs"]
+    return with_columns(distinct.select(["result", "id", *_IDENTITY]), rsid=rsids(numbers)), variant
 
 
 def _spans(owners: Integers) -> dict[int, slice]:
