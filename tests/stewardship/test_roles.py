@@ -3,6 +3,7 @@
 import subprocess
 
 import psycopg
+import pandas as pd
 import pytest
 
 from registry import Registry, RegistryError, RegistryWarning, StorageError
@@ -78,6 +79,10 @@ def test_the_roles_through_psql(url_of):
     populate(Registry(url_of("boss")))
     store(Registry(url_of("lab1")), "mine", [1.0])
     store(Registry(url_of("boss")), "xa", ROOT / "tests/data/tools/susiex", ancestry="EUR,AFR")
+    listed = pd.DataFrame({"rsid": ["rs1"]})
+    Registry(url_of("lab1")).annotate(listed, name="listed", build="GRCh38")
+    with pytest.raises(RegistryError, match="listed was submitted by lab1"):
+        Registry(url_of("lab2")).annotate(listed, name="listed", build="GRCh37", replace=True)
     before = every_value(url_of("viewer"))
     assert (
         psql(url_of("viewer"), "select count(*) from credible_sets where analysis = 'afr'") == "1"
