@@ -121,7 +121,9 @@ class Call:
         """Put their columns in the terminal table."""
         names = [name for spec in specs for name in (spec, re.split("[=<>]", spec)[0])]
         columns = [
-            f"{name}{end}" for name in names for end in ("", "_mean", "_unknown?", "_gene?", "_by_value?")
+            f"{name}{end}"
+            for name in names
+            for end in ("", "_mean", "_unknown?", "_gene?", "_by_value?")
         ]
         bar = [*self.brief, "|"].index("|")
         self.brief = [*self.brief[:bar], *columns, *self.brief[bar:]]

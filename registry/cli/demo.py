@@ -14,6 +14,8 @@ _EXAMPLES = (
     "sets joint --locus locus2",
     "sets combined --locus locus2",
     "shifts eur joint --locus locus2",
+    "shortlist eur afr eas --min-analyses 2 --annotation enhancers",
+    "enrichment eur afr eas --annotation enhancers",
     "counts eur_sparse",
     "plot joint eur afr eas --locus locus2",
     'sql "select analysis, avg(size) from credible_sets group by 1"',

@@ -83,7 +83,8 @@ def format_option(tool_formats: Any) -> Any:
 Repeatable = list[str] | None
 SELECTION = {
     "locus": Annotated[
-        Repeatable, Option(help="A locus name, or a region: chr1:1000-2000. Repeatable.")
+        Repeatable,
+        Option(help="A locus name, a stored gene, or a region: chr1:1000-2000. Repeatable."),
     ],
     "ancestry": Annotated[
         Repeatable, Option(help="Only analyses of this ancestry: EUR, or EUR,AFR. Repeatable.")

@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from registry.demo.annotations import annotation_files
 from registry.demo.fitting import MAX_EFFECTS, configuration_table, signal_table
 from registry.demo.simulation import COHORTS, Locus, simulate
 from registry.errors import ConflictError, NotFoundError, RegistryError
@@ -17,9 +18,12 @@ from registry.model.choices import File
 from registry.output.files import check_output, replacing
 from registry.output.text_formats import write_delimited
 from registry.phrases import option
+from registry.queries.annotations.stored import annotation_rows
+from registry.queries.scope import Scope
 from registry.services.answers import Selection, service
 from registry.services.calibrating import calibrate
 from registry.services.comparing import compare
+from registry.services.curation.annotating import annotate
 from registry.services.curation.combining import combine
 from registry.services.curation.importing import import_results
 from registry.services.curation.reweighting import reweight
@@ -60,15 +64,19 @@ def run_demo(location: Location, output: File | None) -> pa.Table:
         check_output(Path(output).expanduser())
     # The steps' notes are not passed on: the report itself says which samples are shared.
     with TemporaryDirectory() as folder:
-        for fit in _fits(simulate()):
+        for fit in _fits(loci := simulate()):
             path = Path(folder, f"simulated.{fit.analysis}.tsv")
             path.write_bytes(_as_text(fit.table))
             options = {**_LABELS, **fit.labels}
             import_results(location, path, analysis=fit.analysis, replace=True, **options)
+        for name, file, content, _ in annotation_files(loci):
+            (path := Path(folder, f"simulated.{file}")).write_bytes(content)
+            annotate(location, path, name=name, build=_LABELS["build"], replace=True)
     reweight(Selection(location), ENUMERATED, _SPARSE_PRIOR, REWEIGHTED, replace=True)
     combine(Selection(location), ANCESTRY_FITS, as_=COMBINED, replace=True)
     if output:
-        report(Selection(location), JOINT, ANCESTRY_FITS, ENUMERATED, REWEIGHTED, output=output)
+        annotated = Selection(location, annotation="enhancers")
+        report(annotated, JOINT, ANCESTRY_FITS, ENUMERATED, REWEIGHTED, output=output)
     return compare(Selection(location), JOINT, ANCESTRY_FITS).rows
 
 
@@ -88,6 +96,10 @@ def write_study(files: File) -> pa.Table:
     tables = {fit.analysis: (fit.table, fit.description) for fit in _fits(loci)}
     tables["causal"] = _causal(loci), "the variants that were simulated as causal"
     texts = {folder / f"{name}.tsv": _as_text(table) for name, (table, _) in tables.items()}
+    listed = [(len(table), description) for table, description in tables.values()]
+    for _, file, content, description in annotation_files(loci):
+        texts[folder / file] = content
+        listed.append((content.count(b"\n"), description))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
@@ -103,8 +115,8 @@ def write_study(files: File) -> pa.Table:
     return pa.table(
         {
             "file": list(map(str, texts)),
-            "rows": [len(table) for table, _ in tables.values()],
-            "holds": [description for _, description in tables.values()],
+            "rows": [rows for rows, _ in listed],
+            "holds": [description for _, description in listed],
         }
     )
 
@@ -158,9 +170,12 @@ def _refuse_real_registry(location: Location) -> None:
     require_writable(location)
     with suppress(NotFoundError), open_registry(location) as database:
         # Earlier and withdrawn versions count too: the demo would become their successor.
-        for version in read_versions(database):
-            if version.labels["study"] != STUDY and not version.withdrawn:
-                raise ConflictError(
-                    f"{database.name} holds {version.name}, which is not the demo's, and simulated "
-                    "results must not mix with real ones. Give the demo a new file."
-                )
+        stored = [one for one in read_versions(database) if not one.withdrawn]
+        real = [one.name for one in stored if one.labels["study"] != STUDY]
+        annotations = annotation_rows(database, Scope(database).annotations()).to_pylist()
+        real += [a["annotation"] for a in annotations if not a["file"].startswith("simulated.")]
+        if real:
+            raise ConflictError(
+                f"{database.name} holds {real[0]}, which is not the demo's, and simulated "
+                "results must not mix with real ones. Give the demo a new file."
+            )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from registry import RegistryError
+from registry import RegistryError, RegistryWarning
 from registry.maths.enrichment import enrichments
 from tests.helpers import cli, pip_table, records, store
 
@@ -109,6 +109,8 @@ def test_a_fold_multiplies_the_weights_of_annotated_variants(pair, annotate):
     pair.reweight("eur", as_="folded", fold={"enh": 10})
     assert list(pair.pips("folded").pip) == pytest.approx(odds / odds.sum())
     assert list(pair.analyses("folded").parent) == ["eur@1,enh@1"]
+    with pytest.warns(RegistryWarning, match="enrichment is no evidence"):
+        pair.enrichment("folded", annotation="enh")
     tried = pair.sensitivity("eur", fold="enh=10", min_pip=0)
     assert list(tried.pip) == pytest.approx(odds / odds.sum())
 

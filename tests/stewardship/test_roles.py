@@ -2,8 +2,8 @@
 
 import subprocess
 
-import psycopg
 import pandas as pd
+import psycopg
 import pytest
 
 from registry import Registry, RegistryError, RegistryWarning, StorageError

@@ -55,6 +55,9 @@ def enrichment_rows(
                     f"{version.name} lists only some of its variants, such as set members, so it "
                     "has no background to compare them with. Import results with every variant."
                 )
+            if annotation.version.id in version.annotations:
+                text = f"The prior of {version.name} came from {annotation.version.name}"
+                note("circular", f"{text}, so its enrichment is no evidence.", version.name)
             if len(own):
                 rows += _rows(scope, annotation, own, choice, seed)
     return pa.Table.from_pylist(rows, _SCHEMA)
