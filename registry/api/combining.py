@@ -96,7 +96,7 @@ class CombiningMethods(Methods):
             95% interval, `coverage_low` to `coverage_high`), `stated_coverage`, `power`,
             `median_size`, `mean_size`, `causal`, `causal_found` and `not_candidates`. With `bins`,
             a row for each `analysis` and `pip_class`: `variants`, `mean_pip`, `causal`,
-            `causal_share` (with `_low` and `_high`) and `pip_kind`.
+            `causal_share`, `causal_share_low`, `causal_share_high` and `pip_kind`.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(
@@ -135,9 +135,10 @@ class CombiningMethods(Methods):
 
         Returns:
             One row: `small`, `large`, `samples` (nested, overlapping, independent or unknown),
-            `high`, `low`, `tested`, `failed`, `failure_rate` (with `_low` and `_high`),
-            `expected_rate`, `not_analysed`, `not_listed` and `failed_variants`. With `variants`:
-            `locus`, `trait`, `variant`, `rsid`, `pip_small`, `pip_large` and `outcome`.
+            `high`, `low`, `tested`, `failed`, `failure_rate`, `failure_rate_low`,
+            `failure_rate_high`, `expected_rate`, `not_analysed`, `not_listed` and
+            `failed_variants`. With `variants`: `locus`, `trait`, `variant`, `rsid`, `pip_small`,
+            `pip_large` and `outcome`.
         """
         selection = Selection(self._db, release, locus, ancestry, trait, study, method, genes)
         return frame(

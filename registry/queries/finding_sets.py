@@ -85,7 +85,8 @@ def common_request(
             note(
                 "derived_signals",
                 "A re-weighting has only signals derived from its configurations, so those are "
-                f"used for {' and '.join(dict.fromkeys(parents))} too.",
+                f"used for {' and '.join(dict.fromkeys(parents))} too. They are numbered apart "
+                "from the tool's own signals.",
                 *dict.fromkeys(parents),
             )
         return replace(request, derived=True)

@@ -139,6 +139,8 @@ def test_refusals_and_their_advice(two):
     refused("another name", "a", "b", as_="a")
     for name in ("c", "d", "meta"):
         refused("evidence twice", "b", name, independent=True)
+    store(two, "a", spread(0.4, 0.6), replace=True)
+    refused("versions of one analysis", "a@1", "a@2", independent=True)
     refused("only marginal PIPs", "a", "marginal")
     refused("only some of its candidates", "a", "members")
     refused("different builds", "a", "older")

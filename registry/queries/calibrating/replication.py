@@ -10,9 +10,9 @@ from registry.maths.proportions import share_with_interval
 from registry.model.choices import PipKind
 from registry.notes import collecting, note
 from registry.phrases import command, option
-from registry.queries.comparing.samples import shared_samples
+from registry.queries.comparing.samples import Samples
 from registry.queries.comparing.shifts import shift_rows
-from registry.queries.sample_sources import combined_parents, may_be_same_people, sample_sources
+from registry.queries.sample_sources import combined_parents, may_be_same_people
 from registry.queries.scope import Scope
 from registry.store.database import Database
 from registry.store.versions import Version
@@ -89,7 +89,7 @@ def failure_rate(variants: pa.Table, **settings: str | float) -> pa.Table:
 
 def sample_relation(database: Database, small: Version, large: Version) -> str:
     """nested, overlapping, independent or unknown. A note says what it means, unless nested."""
-    in_small, in_large = sample_sources(database, small), sample_sources(database, large)
+    samples = Samples(database, [small, large])
     sizes = small.labels["sample_size"], large.labels["sample_size"]
     if all(sizes) and sizes[0] > sizes[1]:
         raise RegistryError(
@@ -97,10 +97,11 @@ def sample_relation(database: Database, small: Version, large: Version) -> str:
             "Name the smaller first."
         )
     reweighted = large.parent_id == small.id and not combined_parents(database, large)
+    included = small.analysis in samples.sources[large.id] - {large.analysis}
     both = f"{small.name} and {large.name}"
-    if small.analysis != large.analysis and small.analysis in in_large and not reweighted:
+    if included and not reweighted:
         return "nested"
-    if in_small & in_large or shared_samples(database, small, large):
+    if small.analysis == large.analysis or samples.why_shared(small, large):
         relation = "overlapping"
         text = f"{both} share samples, but {large.name} is not known to hold them all and more."
     elif may_be_same_people(small, large):

@@ -14,12 +14,7 @@ from registry.phrases import command, option
 from registry.queries.comparing.pairing import Side, common_build
 from registry.queries.comparing.samples import Samples
 from registry.queries.finding_sets import SetRequest, chosen_targets
-from registry.queries.sample_sources import (
-    COMBINED_METHOD,
-    may_be_same_people,
-    sample_sources,
-    words_of,
-)
+from registry.queries.sample_sources import COMBINED_METHOD, may_be_same_people, words_of
 from registry.store.database import Database
 from registry.store.versions import Version
 
@@ -28,12 +23,11 @@ SIGNALS = SetRequest(target="signal", derived=True)
 
 def independent_sources(database: Database, parents: Sequence[Version], told: bool) -> set[str]:
     """All the analyses whose samples the parents rest on. None may be behind two parents."""
-    sources = {parent.id: sample_sources(database, parent) for parent in parents}
     samples = Samples(database, parents)
     for a, b in combinations(parents, 2):
         reason = samples.why_shared(a, b)
-        if not reason and (both := sorted(sources[a.id] & sources[b.id])):
-            reason = f"{a.name} and {b.name} both rest on the samples of {some_of(both)}"
+        if not reason and a.analysis == b.analysis:
+            reason = f"{a.name} and {b.name} are versions of one analysis"
         if reason:
             raise RegistryError(
                 f"{reason}, so combining them would count the same evidence twice. "
@@ -45,7 +39,7 @@ def independent_sources(database: Database, parents: Sequence[Version], told: bo
                 f"{a.name} and {b.name} may be the same people: neither ancestry nor study tells "
                 f"them apart. If they share no samples, add {option('independent', True)}."
             )
-    return set().union(*sources.values())
+    return set().union(*samples.sources.values())
 
 
 def check_signals(side: Side) -> None:

@@ -35,7 +35,7 @@ class Samples:
             if part.id in whole.parents:
                 return f"{whole.name} is derived from {part.name}"
         own = {a.analysis} & {b.analysis}
-        if (self._sources[a.id] & self._sources[b.id]) - own:
+        if (self.sources[a.id] & self.sources[b.id]) - own:
             return f"{a.name} and {b.name} share samples"
         if self._contents[a.id] & self._contents[b.id]:
             return f"{a.name} and {b.name} hold the same results from the same files"
@@ -69,13 +69,13 @@ class Samples:
             )
 
     @cached_property
-    def _sources(self) -> dict[int, set[str]]:
+    def sources(self) -> dict[int, set[str]]:
         """By version: its analysis, and all that it includes or is derived from, at any remove."""
         linked = any(one.parents or _included(one) for one in self.versions)
         stored = {one.id: one for one in read_versions(self.database)} if linked else {}
         latest = {one.analysis: one for one in stored.values()}
 
-        def sources(start: Version) -> set[str]:
+        def behind(start: Version) -> set[str]:
             names, seen, waiting = set[str](), set[int](), [start]
             while waiting:
                 if (version := waiting.pop()).id not in seen:
@@ -85,7 +85,7 @@ class Samples:
                     waiting += [latest[name] for name in _included(version) & latest.keys()]
             return names
 
-        return {version.id: sources(version) for version in self.versions}
+        return {version.id: behind(version) for version in self.versions}
 
     @cached_property
     def _contents(self) -> dict[int, set[tuple[Any, ...]]]:
