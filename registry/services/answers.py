@@ -14,10 +14,7 @@ from registry.errors import RegistryError
 from registry.model.choices import File, Names
 from registry.notes import Note, collecting
 from registry.phrases import option
-from registry.queries.annotations.attaching import with_annotations
-from registry.queries.genes import with_genes
 from registry.queries.scope import Scope, flattened
-from registry.readers.side_files.genes import read_genes
 from registry.services.arguments import checked_argument, checked_call
 from registry.store.opening import Location, open_registry
 
@@ -97,13 +94,24 @@ def reading(
 
     @wraps(query)
     def rows(selection: Selection, /, *args: _P.args, **kwargs: _P.kwargs) -> pa.Table:
-        # First, so that a bad file is refused before a long query and holds no lock.
-        genes = None if selection.genes is None else read_genes(Path(selection.genes))
+        # Imports are late here, since most calls need none of them and must start quickly.
+        genes = None
+        if selection.genes is not None:
+            from registry.readers.side_files.genes import read_genes
+
+            # First, so that a bad file is refused before a long query and holds no lock.
+            genes = read_genes(Path(selection.genes))
         with selection.opened() as scope:
             names_genes = genes is not None or scope.has_stored_genes
             found = query(scope, *args, **kwargs)
-            found = with_genes(scope, found, genes) if names_genes else found
-            specs = selection.annotations
-            return with_annotations(scope, found, specs) if specs else found
+            if names_genes:
+                from registry.queries.genes import with_genes
+
+                found = with_genes(scope, found, genes)
+            if selection.annotations:
+                from registry.queries.annotations.attaching import with_annotations
+
+                found = with_annotations(scope, found, selection.annotations)
+            return found
 
     return service(rows)

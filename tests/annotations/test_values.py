@@ -92,6 +92,16 @@ def test_alleles_match_as_those_of_analyses_do(registry, annotate):
     )
 
 
+def test_a_deletion_never_gets_the_value_of_another_analysiss_insertion(registry, annotate):
+    unordered = {"chrom": ["1"], "pos": [5], "allele1": ["AT"], "allele2": ["A"], "pip": [1.0]}
+    store(registry, "unordered", pd.DataFrame(unordered))
+    evenly(registry, "1:5:AT:A")
+    annotate("x", "variant score\n1:5:A:AT 7")
+    assert list(shown(registry, "x", analysis="unordered").values()) == [7]
+    members = registry.sets(members=True, annotation="x")
+    assert ("a", None) in records(members, "analysis", "x")
+
+
 def test_rsids_are_placed_by_other_analyses(registry, annotate):
     evenly(registry, "rs1", "rs2", "rs3")
     evenly(registry, "1:100:A:G", "1:200:A:G", name="bare")

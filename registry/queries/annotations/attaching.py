@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from registry.arrays import integers, with_columns
 from registry.errors import RegistryError
-from registry.joins import looked_up
+from registry.joins import aggregated, join, looked_up
 from registry.model.identity import rs_numbers
 from registry.model.result_tables import PIP_SLOT, RANKED_TARGETS, SLOTS_PER_RESULT
 from registry.notes import note
@@ -62,20 +62,20 @@ def of_variants(
 ) -> dict[str, pa.Array]:
     """By column, the values of these variants, which are named as the results show them."""
     rows = annotation.values(scope, results, _places(variants))
-    # Only the exceptions are fetched. Most variants lie in no region, or are in no table.
-    usual = sa.false() if annotation.covers_all else sa.null()
-    unusual: Expression = rows.c.annotated.is_distinct_from(usual)
-    if annotation.head["value_type"] != "flag":
-        listed = rows.c.value if annotation.head["value_type"] == "text" else rows.c.score
-        unusual |= listed.is_not(None)
     shown = _shown(annotation, rows)
     labelled = (value.label(f"column_{number}") for number, value in enumerate(shown.values()))
-    found = scope.database.table(sa.select(rows.c.variant, *labelled).where(unusual))
+    query = sa.select(rows.c.variant, *labelled)
+    if ambiguous := _names_may_differ(results):
+        found = scope.database.table(query.distinct())
+        counts = aggregated(found, ["variant"], n=("variant", "count"))
+        found = join(found, counts.filter(pc.field("n") == 1), "variant", how="left semi")
+    else:
+        found = scope.database.table(query.where(_is_unusual(annotation, rows)))
     places = pc.index_in(variants, found["variant"])
     columns = {}
     for name, values in zip(shown, found.columns[1:], strict=True):
         columns[name] = values.take(places)
-        if annotation.covers_all and pa.types.is_boolean(values.type):
+        if annotation.covers_all and pa.types.is_boolean(values.type) and not ambiguous:
             columns[name] = pc.if_else(places.is_null(), annotation.is_negated, columns[name])
     if len(variants) and all(values.null_count == len(variants) for values in columns.values()):
         note(
@@ -84,6 +84,20 @@ def of_variants(
             "them, or they lack the positions or rsIDs by which it could.",
         )
     return columns
+
+
+def _names_may_differ(results: pa.Table) -> bool:
+    """Whether one name may have two values, as 1:5:AT:A may if one analysis does not say which
+    allele is the reference. It is then unknown."""
+    unsure = pc.field("has_weak_ids") | pc.field("has_both_orders")
+    return len(results) > 1 and len(results.filter(unsure)) > 0
+
+
+def _is_unusual(annotation: Annotation, rows: sa.FromClause) -> Expression:
+    """Most variants lie in no region, or are in no table, and need not be fetched."""
+    unusual = rows.c.annotated.is_distinct_from(sa.false() if annotation.covers_all else sa.null())
+    listed = {"text": rows.c.value, "number": rows.c.score}.get(annotation.head["value_type"])
+    return unusual if listed is None else unusual | listed.is_not(None)
 
 
 def _shown(annotation: Annotation, rows: sa.FromClause) -> dict[str, Expression]:
