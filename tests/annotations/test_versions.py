@@ -62,6 +62,28 @@ def test_exports_and_copies_hold_annotations(replaced, locations, tmp_path):
     assert copy.check().empty
 
 
+@pytest.mark.parametrize("engine", ["duckdb"])
+def test_a_file_of_many_blocks_is_stored_and_copied_whole(
+    registry, annotate, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("registry.ingest.annotations._ROWS_PER_PART", 3)
+    monkeypatch.setattr("registry.readers.files.source._BLOCK_BYTES", 60)
+    places = range(10_000, 200_001, 10_000)
+    store(registry, "a", {f"1:{pos}:A:G": 0.05 for pos in places})
+    annotate("wide", "1 0 100000\n1 150000 160000")
+    annotate("score", "variant x\n" + "\n".join(f"1:{pos}:A:G {pos}" for pos in places))
+    terms = ("intron_variant", "stop_gained", "missense_variant")
+    effects = "\n".join(f"1:{pos} G {term}" for term in terms for pos in places)
+    annotate("vep", f"Location Allele Consequence\n{effects}")
+    registry.release("all")
+    registry.copy(destination=tmp_path / "copy.duckdb")
+    copy = Registry(tmp_path / "copy.duckdb")
+    assert marks(copy, "wide") == [pos <= 100_000 or pos == 160_000 for pos in places]
+    assert marks(copy, "score") == list(places)
+    assert marks(copy, "vep") == ["stop_gained"] * 20
+    assert copy.check().empty
+
+
 def test_withdraw_restore_and_purge(registry, annotate):
     annotate("enh", "1 99 100")
     registry.withdraw("enh", reason="wrong tissue")
