@@ -87,50 +87,21 @@ def first_where(choices: dict[str, Booleans]) -> pa.Array:
     return take_known(pa.array(list(choices)), index)
 
 
-def taken(table: pa.Table, rows: Integers) -> pa.Table:
-    """`take`, without its copy where the rows are all of them in order."""
-    return table if np.array_equal(rows, np.arange(len(table))) else table.take(rows)
-
-
 def take_known(values: pa.Array | pa.Table, rows: Integers) -> pa.Array | pa.Table:
     """`take`, with null for a row of -1."""
     return values.take(pa.array(rows, mask=rows < 0))
 
 
-def at(values: Floats, rows: Integers) -> Floats:
-    """NaN for a row of -1."""
-    return np.append(values, np.nan)[rows]
-
-
-def follow(targets: Integers, rows: Integers) -> Integers:
-    """-1 for a row of -1."""
-    return np.append(targets, -1)[rows]
-
-
-def places_in(values: Integers | pa.Array, known: Integers | pa.Array) -> Integers:
-    """Each value's first row in `known`; -1 if it has none."""
-    known = pa.array(known) if isinstance(known, np.ndarray) else known
-    return integers(pc.index_in(values, known))
-
-
 def equal_pairs(left: Integers, right: Integers) -> tuple[Integers, Integers]:
     """Every pair of rows with equal values, in the order of the left rows."""
     if len(distinct_numbers(right)) == len(right):
-        found = places_in(left, right)
+        found = integers(pc.index_in(left, pa.array(right)))
         rows = np.flatnonzero(found >= 0)
         return rows, found[rows]
     order = np.argsort(right, kind="stable")
     ordered = right[order]
     rows, offsets = rows_in(np.searchsorted(ordered, left), np.searchsorted(ordered, left, "right"))
     return groups_of(offsets), order[rows]
-
-
-def best_rows(groups: Integers, count: int, *scores: NDArray[Any]) -> Integers:
-    """Each group's row with the highest scores, the first of equals; -1 for an empty group."""
-    order = np.lexsort([-score for score in reversed(scores)])[::-1]
-    best = np.full(count, -1)
-    best[groups[order]] = order
-    return best
 
 
 def offsets_of(groups: Integers, count: int) -> Integers:
@@ -171,6 +142,14 @@ def sorted_by(table: pa.Table, *keys: str) -> pa.Table:
     """Sort by integer columns. Rows mostly arrive in order, which is cheaper to see than to ask."""
     values = [integers(table[key]) for key in keys]
     return table if ascending(*values) else table.take(order_of(*values))
+
+
+def pair_keys(first: Integers, second: Integers) -> Integers:
+    """One number for each pair, which sorts as the pairs do. Both are from 0 to 2**31 - 1.
+
+    Sorting or searching one array is several times faster than two.
+    """
+    return first << 32 | second
 
 
 def order_of(*keys: Integers) -> Integers:

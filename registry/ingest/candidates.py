@@ -16,6 +16,7 @@ from registry.arrays import (
     integers,
     nullable,
     offsets_of,
+    pair_keys,
     with_columns,
 )
 from registry.ingest.context import Context
@@ -141,7 +142,7 @@ def _doubled(table: pa.Table) -> Booleans:
 
 def _order(table: pa.Table) -> Integers:
     pos = integers(table["pos"], MAX_POSITION)
-    site = np.where(pos == MAX_POSITION, 31, chromosome_ranks(table["chrom"])) << 32 | pos
+    site = pair_keys(np.where(pos == MAX_POSITION, 31, chromosome_ranks(table["chrom"])), pos)
     place = integers(table["result_id"]) << 37 | site
     order = np.argsort(place, kind="stable")
     place = place[order]

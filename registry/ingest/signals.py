@@ -20,6 +20,7 @@ from registry.arrays import (
     nullable,
     offsets_of,
     only_where,
+    pair_keys,
     starts_of,
     with_columns,
 )
@@ -184,7 +185,7 @@ def _members(
     origin = Origin(batch.results, results[owner], lines, "signal_file")
     probability = origin.probabilities(given, "probability")
     candidate = candidates.row_of[variant]
-    pair = owner << 32 | candidate
+    pair = pair_keys(owner, candidate)
     rows = np.arange(len(pair)) if ascending(pair) else np.argsort(pair, kind="stable")
     repeats = np.flatnonzero(np.diff(pair[rows]) == 0)
     later, earlier = probability[rows[repeats + 1]], probability[rows[repeats]]

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import Integers, groups_of, integers, starts_of, with_columns
+from registry.arrays import Integers, groups_of, integers, pair_keys, starts_of, with_columns
 from registry.model.identity import names
 from registry.thresholds import MAX_RESULTS_PER_IMPORT
 
@@ -100,7 +100,7 @@ class ResultTables:
         return np.searchsorted(integers(self.result["id"]), result_ids)
 
     def candidate_rows(self, result_ids: Integers, ordinals: Integers) -> Integers:
-        return np.searchsorted(self._places, self.result_rows(result_ids) << 32 | ordinals)
+        return np.searchsorted(self._places, pair_keys(self.result_rows(result_ids), ordinals))
 
     def spans(self, name: str) -> Integers:
         """Offsets of each result's rows in a table."""
@@ -125,7 +125,7 @@ class ResultTables:
 
     @cached_property
     def _places(self) -> Integers:
-        return groups_of(self.spans("candidate")) << 32 | integers(self.candidate["ordinal"])
+        return pair_keys(groups_of(self.spans("candidate")), integers(self.candidate["ordinal"]))
 
     def only(self, result_ids: Integers) -> "ResultTables":
         return self._each(

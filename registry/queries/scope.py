@@ -18,7 +18,6 @@ from registry.arrays import (
     first_known,
     integers,
     sorted_by,
-    taken,
     with_columns,
 )
 from registry.errors import NotFoundError, RegistryError, some_of, suggestion
@@ -232,7 +231,7 @@ class Scope:
         query = sa.select(*columns).where(among(result.c.upload_id, uploads), *conditions)
         found = sorted_by(self.database.table(query), "id")
         upload, rows = equal_pairs(uploads, integers(found["upload_id"]))
-        found, owner = taken(found, rows), owner[upload]
+        found, owner = found.take(rows), owner[upload]
 
         def per_result(values: list[str | None]) -> pa.Array:
             return pa.array(values, pa.string()).take(owner)

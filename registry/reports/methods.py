@@ -7,6 +7,7 @@ from registry.model.result_tables import JOINT_TARGETS, RANKED_TARGETS
 from registry.phrases import command, spelled
 from registry.reports.data import ReportData
 from registry.reports.rows import Row
+from registry.reports.selections import counted_loci
 from registry.reports.wording import (
     COMBINED_LIMITS,
     TARGET_EVENTS,
@@ -43,7 +44,7 @@ def repeating_command(data: ReportData, suffix: str) -> str:
 def methods(data: ReportData) -> str:
     analyses = data.analyses.to_pylist()
     sentences = [
-        f"Stored fine-mapping results at {counted(len(data.loci), 'locus')} were summarised "
+        f"Stored fine-mapping results at {counted_loci(data)} were summarised "
         f"with {software()}: {series(map(_analysis, analyses))}.",
         *([f"Coordinates are on {data.build}."] if data.build else []),
         *_of_combining(analyses),

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from registry.command_lines import in_shell
 from registry.reports.data import ReportData
 from registry.reports.rows import Row
-from registry.reports.selections import compared, shifted, sizeable_shifts
+from registry.reports.selections import compared, counted_loci, shifted, sizeable_shifts
 from registry.reports.wording import (
     COMBINED_LIMITS,
     NO_RATIO,
@@ -38,7 +38,7 @@ def context(data: ReportData) -> list[str]:
     parts = [
         *labels,
         release and f"release {release}",
-        ", ".join(data.options["locus"]) or counted(len(data.loci), "locus"),
+        ", ".join(data.options["locus"]) or counted_loci(data),
         _kind_of_sets(data) + (" on shared candidates" if data.conditioned else ""),
         _kind_of_pips(data),
     ]
@@ -107,7 +107,7 @@ def _kind_of_pips(data: ReportData) -> str:
 
 def _totals(data: ReportData) -> str:
     known = [row for row in data.analyses.to_pylist() if row["signals"] is not None]
-    loci = data.loci["name"][0].as_py() if len(data.loci) == 1 else counted(len(data.loci), "locus")
+    loci = data.loci["name"][0].as_py() if len(data.loci) == 1 else counted_loci(data)
     if not known:
         return f"At {loci} there are marginal PIPs only, which give no credible set."
     if not any(row["signals"] for row in known):
@@ -219,5 +219,6 @@ def _largest_move(data: ReportData, pair: Row) -> tuple[float, str] | None:
         return None
     (row,) = rows[:1].to_pylist()
     values = (f"{rounded(row[f'pip_{side}'])} in {row[f'analysis_{side}']}" for side in "ab")
-    words = f"{row['rsid'] or row['variant']} at {row['locus']}: {QUANTITIES[row['quantity']]}"
+    place = row["locus"] + (f" ({row['trait']})" if row["trait"] else "")
+    words = f"{row['rsid'] or row['variant']} at {place}: {QUANTITIES[row['quantity']]}"
     return row["moved"], f"{words} {series(values)}"

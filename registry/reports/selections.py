@@ -4,9 +4,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from registry.arrays import with_columns
-from registry.joins import aggregated, ordered
+from registry.joins import aggregated, first_per, ordered
 from registry.reports.data import ReportData
 from registry.reports.rows import Row
+from registry.reports.wording import counted
 from registry.thresholds import COMPARED_DIGITS
 
 MIN_SHIFT = 0.001  # smaller ones are rounding, or of no interest
@@ -43,6 +44,15 @@ def shifted(data: ReportData, pair: Row) -> pa.Table:
     """The rows of `shifts` at the loci that both analysed, for a pair that has shifts."""
     rows = _of_pair(data.shifts, pair["shift_from"], pair["shift_to"])
     return rows.filter(rows["both_analysed"])
+
+
+def counted_loci(data: ReportData) -> str:
+    """Results of different traits are shown apart, though they may be at one locus."""
+    firsts = first_per(data.results, ["locus_id"])
+    traits = firsts["own_trait"].drop_null().unique()
+    if len(traits) < 2:
+        return counted(len(data.loci), "locus")
+    return f"{counted(len(firsts['locus'].unique()), 'locus')} for {counted(len(traits), 'trait')}"
 
 
 def binned(data: ReportData, pair: Row) -> pa.Table:

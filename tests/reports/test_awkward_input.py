@@ -147,3 +147,19 @@ def test_a_large_report_thins_low_points_and_says_so(registry, tmp_path, visit, 
     assert "a PIP of at least 0.0001" in page.text(".thinned")
     assert "one in 11 of the rest" in page.text(".thinned")
     assert len(registry.plot("a")["locus.pips"].datasets["pips"]) == 4000
+
+
+def test_each_row_names_its_trait_where_an_analysis_has_several(registry, tmp_path):
+    signals = {"LDL": {"V1": 0.96, "V2": 0.04}, "HDL": {"V1": 0.03, "V2": 0.97}}
+    traits = pd.concat(signal_table(own, trait=trait) for trait, own in signals.items())
+    store(registry, "one", signal_table({"V1": 0.6, "V2": 0.4}))
+    for name in ("two", "again"):
+        store(registry, name, traits)
+    text = registry.report("one", "two", output=tmp_path / "r.md").read_text()
+    assert "| V1 | LDL | 0.6 | 0.96 |" in text
+    assert "| V1 | HDL | 0.6 | 0.03 |" in text
+    assert "| two | HDL | 1 | 0.97 |" in text
+    assert (
+        "1 locus for 2 traits"
+        in registry.report("two", "again", output=tmp_path / "r.md").read_text()
+    )

@@ -1,6 +1,7 @@
 """Registries and the questions that DuckDB and Trino must answer alike."""
 
 import shlex
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -26,6 +27,8 @@ STUDY = [
     "overlaps",
     "overlaps eur --level 0.999",
     "signals eur afr",
+    "replication afr joint",
+    f"calibrate eur joint --truth {shlex.quote(str(Path(__file__).with_name('causal.tsv')))}",
     "summary eur afr --against joint",
     "summary eur --against joint --bins",
     "sql 'select analysis, count(*) n, avg(size) mean, sum(coverage) total from credible_sets "

@@ -75,6 +75,8 @@ def test_every_query_command_is_among_the_questions():
         name for name, method in methods if "release" in inspect.signature(method).parameters
     }
     queries -= {"copy", "export", "plot", "report", "reweight"}
+    # These write to the registry, or have tests of their own beside this file.
+    queries -= {"combine", "deposit", "bayes_factors"}
     assert "sets" in queries
     assert queries <= {question.split()[0] for question in (*STUDY, *SAMPLES)}
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from registry.arrays import with_columns
 from registry.joins import first_per, numbered, ordered, stacked
-from registry.reports.data import ReportData
+from registry.reports.data import RESULT, ReportData
 from registry.reports.rows import Row, head_per, lookup, ranks
 from registry.reports.selections import (
     MIN_SHIFT,
@@ -81,7 +81,7 @@ def _results(data: ReportData) -> Display:
 
 
 def _sets(data: ReportData) -> Display:
-    rows = data.sets.to_pylist()
+    rows = lookup(data.sets, data.results, RESULT, "own_trait").to_pylist()
     for row in rows:
         shared = [f"on candidates shared with {row['shared_with']}"] if row["shared_with"] else []
         row["notes"] = "; ".join([*shared, *set_notes(row, data.level)])
@@ -91,6 +91,7 @@ def _sets(data: ReportData) -> Display:
         rows,
         ("Signal", "label", "signal"),
         ("Analysis", "analysis", "name"),
+        ("Trait", "own_trait", "text"),
         ("Size", "size", "number"),
         ("Coverage", "coverage", "number"),
         ("Target", "target", "text"),
@@ -139,6 +140,7 @@ def _compared(data: ReportData) -> Iterator[Display]:
         rows,
         ("Signal", "label", "signal"),
         ("Analyses", "pair", "name"),
+        ("Trait", "trait", "text"),
         ("Sizes", "sizes", "number"),
         ("Match", "match", "text"),
         ("Similarity", "similarity", "number"),
@@ -200,6 +202,10 @@ def _membership(data: ReportData) -> Display:
     columns += _annotation_columns(data, rows)
     further = pc.if_else(pc.is_in(rows["variant_id"], top), "", "further")
     caption = "A label marks a member of that signal's set in that analysis."
+    if len(first_per(data.results, ["locus_id", "analysis"])) < len(data.results):
+        caption += (
+            " Of an analysis's several traits or windows at a locus, the highest PIP is shown."
+        )
     if len(leading) < len(data.members):
         most = members_per_set(data)
         caption += (
@@ -224,6 +230,7 @@ def _shifts(data: ReportData, pair: Row) -> Display:
     short = "PIP" if quantity.startswith("PIP") else "Probability"
     columns = [
         *_variant_columns(rows),
+        cells("Trait", rows["trait"], "text"),
         cells(f"{short} in {a}", values("a")),
         cells(f"{short} in {b}", values("b")),
         Column("Shift", texts(rows["pip_shift"], _signed), "number"),
