@@ -34,11 +34,14 @@ def quality_flags(
     lowest, highest = np.fmin(short, listed.mass - 1), np.fmax(misses[1], listed.mass - 1)
     impure = pc.and_(signal["is_default"], pc.less(column(signal, "purity"), MIN_PURITY))
     normalised = having(count, given["result"], column(given, "probability").is_null())
+    of_set = integers(column(batch.reported_members, "set", pa.int32()))
+    partial = floats(column(sets, "stated_size")) > np.bincount(of_set, minlength=len(sets))
     raised = {
         "incomplete_mass": lowest < -SUM_TOLERANCE,
         "sum_off": (lowest >= -SUM_TOLERANCE) & (np.fmax(-lowest, highest) > SUM_FLAG_TOLERANCE),
         "low_purity": having(count, signal["result_id"], impure)
         | having(count, sets["result"], pc.less(column(sets, "purity"), MIN_PURITY)),
+        "members_missing": having(count, sets["result"], pa.array(partial)),
         "not_converged": booleans(pc.equal(status, "not_converged")),
         "approximate": normalised & ~listed.exhaustive,
         **candidates.flags,

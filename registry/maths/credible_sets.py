@@ -279,10 +279,10 @@ def _defects(sets: pa.Table) -> dict[str, Booleans]:
         "overstated": overstated(sets),
         "low_purity": floats(column(sets, "purity")) < MIN_PURITY,
         "discarded": booleans(column(sets, "discarded").is_valid()),
+        "members_missing": floats(column(sets, "stated_size")) > floats(sets["size"]),
     }
 
 
 def set_flags(sets: pa.Table) -> pa.Array:
     """What is amiss with each set, comma-separated."""
-    incomplete = floats(column(sets, "stated_size")) > floats(sets["size"])
-    return words_where({**_defects(sets), "members_missing": incomplete})
+    return words_where(_defects(sets))

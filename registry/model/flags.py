@@ -10,6 +10,8 @@ FLAG_MEANINGS = {
     "or the chain file",
     "missing_in_population": "a set member was not analysed in every population",
     "no_members": "a set is reported without its members",
+    "members_missing": "a set lists fewer members than its stated size, and counts in no summary "
+    "or size ratio",
     "pip_floor": "the tool prints no PIP below a floor, so small ones are upper bounds",
     "dummy_coordinates": "all variants have the same coordinates, so only their IDs are used",
     "unordered_indels": "the format leaves the order of indel alleles open, so either may match",

@@ -65,8 +65,6 @@ def table_batch(
     # A row's probability is that of its signal, which need not be its set's.
     beside = ["line", *(present & {"probability"} if meaning.has_lists or not by_signal else ())]
     tables = reported_sets(rows.select([*beside, *present & {"set_size"}]), result, sets)
-    if tables and "set_size" in present:
-        _mention_partial_sets(tables["reported_sets"], tables["reported_members"], meaning)
     if by_signal:
         tables |= _signals(rows, result, variants.pop("log_bf", None))
     elif meaning.has_wide_effects:
@@ -93,15 +91,6 @@ def table_batch(
         results["prior"] = None if options.prior else "fixed:k=1"
     labels = Labels(model="multi" if "signals" in tables else None)
     return Batch.of(labels=labels, results=results, variants=variants, **tables)
-
-
-def _mention_partial_sets(sets: pa.Table, members: pa.Table, meaning: Meaning) -> None:
-    listed = np.bincount(integers(members["set"]))
-    if (integers(sets["stated_size"], 0) > listed).any():
-        meaning.notes.append(
-            f"some sets list fewer members than {meaning.header('set_size')} says. Their size "
-            "counts the listed members; the table's count is stored as stated_size."
-        )
 
 
 def result_keys(rows: pa.Table) -> pa.Array:
