@@ -122,14 +122,53 @@ def test_longer_names_of_sets_are_read_with_their_level(registry, tmp_path, head
 def test_a_table_of_leads_keeps_the_sizes_of_its_sets(db, registry, tmp_path):
     path = table(tmp_path, "CS|Size|Top SNP|PIP", "L2|7|rs1|.4", "L1|1|rs2|.99")
     (command,) = printed_commands(attempt(db, path))
-    assert "fewer members than Size says" in cli(*command).stderr
+    assert "flagged members_missing" in cli(*command).stderr
     stored = registry.sql("select * from reported_sets order by signal")
     assert records(stored, "size", "stated_size") == [(1, 1), (1, 7)]
+    assert records(registry.sql("select * from credible_sets"), "signal", "size") == [(1, 1)]
+    assert registry.sets()["flags"].tolist()[1] == "members_missing"
 
 
 def test_leads_with_no_sizes_are_not_stored_as_sets(db, registry, tmp_path):
     second_attempt(db, table(tmp_path, "CS|lead_snp|PIP", "1|rs1|.4", "2|rs2|.99"))
     assert (stored_pips(registry), stored_sets(registry)) == ({"rs1": 0.4, "rs2": 0.99}, {})
+
+
+LEADS = {
+    "placed by coordinates": ["CS|lead_snp|chr|pos|PIP", "1|rs1|1|100|.4", "2|rs2|1|200|.99"],
+    "with PIPs too low to be sets": ["CS|SNP|PIP", "1|rs1|.4", "2|rs2|.99", "3|rs3|.2"],
+}
+
+
+@pytest.mark.parametrize("rows", LEADS.values(), ids=LEADS)
+def test_leads_under_usual_headers_are_not_stored_as_sets(db, registry, tmp_path, rows):
+    second_attempt(db, table(tmp_path, *rows))
+    assert sorted(stored_pips(registry).values())[-2:] == [0.4, 0.99]
+    assert stored_sets(registry) == {}
+
+
+def test_joined_summaries_of_a_joint_tool_give_the_leads_pips(db, registry, tmp_path):
+    path = table(
+        tmp_path,
+        "CS_ID|CS_LENGTH|CS_PURITY|MAX_PIP_SNP|REF_ALLELE|ALT_ALLELE|BETA|MAX_PIP|POST-HOC_PROB_POP1",
+        "1|12|0.9|rs1|A,A|G,G|0.11,0.08|0.3|0.99",
+        "2|1|1|rs2|C,NA|T,NA|-0.2,NA|0.98|0.7",
+    )
+    second_attempt(db, path)
+    assert stored_pips(registry) == {"rs1": 0.3, "rs2": 0.98}
+
+
+def test_lists_of_independent_signals_are_not_advised_as_sets(db, tmp_path):
+    path = table(tmp_path, "locus|chr|pos|SNPs|p", "x|1|100,900|rs1,rs2|1e-9,1e-8")
+    refusal = attempt(db, path)
+    assert "independent signals" in refusal.stderr
+    assert not printed_commands(refusal)
+
+
+@pytest.mark.parametrize("last", [("0.1|0.02|5", "-0.3|0.05|-6"), ("2.4|0.6|4", "-2|0.4|-5")])
+def test_a_standard_error_with_no_header_is_not_offered_as_the_pip(db, registry, tmp_path, last):
+    second_attempt(db, table(tmp_path, f"rs1|0.8|{last[0]}", f"rs2|0.2|{last[1]}"))
+    assert stored_pips(registry) == {"rs1": 0.8, "rs2": 0.2}
 
 
 def test_z_and_beta_of_opposite_signs_are_not_both_given_to_one_allele(registry, tmp_path):

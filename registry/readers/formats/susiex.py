@@ -60,7 +60,9 @@ def _kind(source: Source) -> str | None:
         return "snp"
     if find_table(source, *_MEMBERS) or (source.head[:1] and source.head[0].strip() in _OUTCOMES):
         return "cs"
-    if find_table(source, *_SUMMARY) or (_region(source) and _outcome(source)):
+    # Summaries that a pipeline has joined, with no line for the region, are a table of leads.
+    is_own = _region(source) or ".summary" in source.path.suffixes
+    if (is_own and find_table(source, *_SUMMARY)) or (_region(source) and _outcome(source)):
         return "summary"
     return None
 
@@ -120,9 +122,13 @@ def _read(run: Run, options: ReadOptions) -> Iterable[Batch]:
         tables = {**sets, **member_signals(sets), "variants": rows}
         result["members_only"] = True
     else:
-        raise bad_input(
-            run[0].path, None, "this is not SuSiEx's .snp or .cs file. Give one of them."
-        )
+        problem = "this is not SuSiEx's .snp or .cs file. Give one of them."
+        if summary:
+            problem = (
+                "SuSiEx's summary names only the lead of each set. Put the run's .cs or .snp "
+                "file beside it."
+            )
+        raise bad_input(run[0].path, None, problem)
     lacks_members = ["NA" in part["effect_allele"].to_pylist() for part in by_population]
     lacking = list(map(any, zip_longest(_lacks_variants(rows), lacks_members)))
     ancestries = ancestry_labels(len(lacking), run[0], options, "SuSiEx") if lacking else []

@@ -15,7 +15,7 @@ from registry.readers.remedies import Remedy
 
 # Roles that say which result a row belongs to.
 RESULT_ROLES = ("ancestry", "analysis", "locus", "trait")
-LEAD = r"lead|index_?(snp|var|rs)|sentinel|(^|_)(top|peak|best)(_|snp|$)"
+LEAD = r"lead|index_?(snp|var|rs)|sentinel|(^|_)(top|peak|best)(_|snp|$)|max_?pip"
 BARE_SIZE = "^(set_)?size$"
 
 

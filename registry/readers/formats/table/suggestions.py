@@ -4,9 +4,11 @@ Nothing is read on this evidence. It is shown to the user, and goes into the com
 """
 
 import re
+from itertools import permutations
+from math import isclose
 from statistics import median
 
-from registry.readers.columns.roles import build_in, plain
+from registry.readers.columns.roles import VALUE_ROLES, build_in, plain
 from registry.readers.formats.table.meaning import BARE_SIZE, LEAD, RESULT_ROLES, Meaning, named
 from registry.readers.formats.table.sample import VARIANT_ID
 
@@ -15,10 +17,11 @@ Choice = dict[str, str]  # headers by role
 _TOOLS = "finemap|susie|paintor|caviar|dap|abf|polyfun|carma|sparsepro"
 _LIKE_PIP = rf"pip|(^|_)pp[aic]?(_|$)|post|prob|inclusion|causal|alpha|{_TOOLS}"
 _NO_PIP = (
-    rf"{LEAD}|cum|sum|total|max|min|prior|h[0-4]|pp_?[0-4](_|$)|coloc|pval|(^|_)p(_|$)|coverage|purity|beta|"
+    r"cum|sum|total|min|prior|hoc|h[0-4]|pp_?[0-4](_|$)|coloc|pval|(^|_)p(_|$)|coverage|purity|beta|"
     r"effect|mean|(^|_)(sd|se|r2|ld|n|id|cs|set)$|(^|[_l0])a?bf$|freq|maf|rank|[5-9]\d|"
     r"group|cluster|locus|region|gene|^(s|c|set_)pip"
 )
+_OF_LEAD = f"{LEAD}|max"
 _WITHIN_SIGNAL = r"cond|alpha|specific|signal|(^|_)cs_"
 _OTHER_FRACTIONS = r"(^|_)(p|e?af|r2|ld|info|se|sd|v|var|r|b|or|z|fdr|q)(_|$)|frq"
 _NO_VARIANT = r"(^|_)(n|num|number)(_|snp|var|$)|count|size|length|(^|_)gene(_|$)|symbol"
@@ -28,6 +31,7 @@ _FRACTION = r"-?(\d*\.\d+.*|0?,\d+|\d+,\d+[eE].*)"
 _ONE_SIGNAL = (0.9, 1.1)
 _MAX_SIGNALS = 10
 _TYPICAL_PIP = 0.01
+_LIKELY_PIP = 0.5
 _LIKE_SET = r"(^|_)(cs|set|credset|credible|cluster|component)(_|\d|$)|signal"
 _NO_SET = (
     r"size|length|prob|pip|purity|(^|[_l0])bf|r2|coverage|(^|_)n(um)?_|lead|snps|variants|pos|type"
@@ -36,14 +40,32 @@ _LABEL = r"(?i)-?\d+(\.0)?|true|false|yes|no|[\w:.-]*[a-z_:.-]\d+([,;] ?\w+)*"
 
 
 def pip_columns(meaning: Meaning, pattern: str = _LIKE_PIP) -> list[str]:
-    spare = meaning.spare(pattern)
+    """A lead's PIP is the row's own only where the rows are leads."""
+    own = meaning.spare(pattern, None if rows_are_leads(meaning) else _OF_LEAD)
     return [
         header
-        for header in spare
+        for header in own
         if (not named(header, _NO_PIP) or named(header, "(^|_)abf$"))
         and meaning.sample.holds_probabilities(header)
         and not (meaning.sample.share(header, "[01]") == 1 and not named(header, "pip|pp|prob"))
     ]
+
+
+def rows_are_leads(meaning: Meaning) -> bool:
+    if name := meaning.header("variant", "rsid"):
+        return named(name, LEAD)
+    headers = (one for one in meaning.table.headers if named(one, LEAD))
+    leads = [one for one in headers if meaning.sample.holds(one, VARIANT_ID)]
+    repeated = any(meaning.sample.count(one) < len(meaning.sample) for one in leads)
+    return bool(leads) and not repeated and not id_columns(meaning)
+
+
+def shows_fine_mapping(meaning: Meaning) -> bool:
+    """Without it, lists of variants may as well be independent signals or LD proxies."""
+    telling = f"{_LIKE_PIP}|(^|_)(cs|sets?)(_|\\d|$)|cred|members"
+    return bool(meaning.header(*VALUE_ROLES, "set")) or any(
+        named(header, telling) for header in meaning.table.headers
+    )
 
 
 def p_columns_like_pips(meaning: Meaning) -> list[str]:
@@ -73,6 +95,29 @@ def fraction_columns(meaning: Meaning) -> list[str]:
         for header in pip_columns(meaning, "")
         if not (named(header, _OTHER_FRACTIONS) or _is_running_total(meaning, header))
     ]
+
+
+def behaves_as_pips(meaning: Meaning, header: str) -> bool:
+    """For a column whose name says nothing. Standard errors and minor allele frequencies lie
+    between 0 and 1 too, but seldom pass a half or add up to 1."""
+    values = [value or 0 for value in meaning.sample.numbers(header)]
+    fits = max(values, default=0) > _LIKELY_PIP or _ONE_SIGNAL[0] <= sum(values) <= _ONE_SIGNAL[1]
+    return fits and not _is_part_of_z(meaning, header)
+
+
+def _is_part_of_z(meaning: Meaning, header: str) -> bool:
+    """Whether it is one of three neighbours that are an effect, its standard error and z."""
+    headers = meaning.table.headers
+    at = headers.index(header)
+    near = {one: meaning.sample.numbers(one) for one in headers[max(at - 2, 0) : at + 3]}
+    return any(
+        all(
+            beta and se and z and se != 1 != z and isclose(beta / se, z, rel_tol=0.01)
+            for beta, se, z in zip(*(near[one] for one in three), strict=True)
+        )
+        for three in permutations(near, 3)
+        if header in three
+    )
 
 
 def _is_running_total(meaning: Meaning, header: str) -> bool:
@@ -166,7 +211,7 @@ def naming_choices(meaning: Meaning) -> list[Choice]:
     worded = [one for one in meaning.spare(unless=LEAD) if sample.holds(one, ".*[A-Za-z].*")]
     names = meaning.spare("name|variable|snp|variant|marker|(^|_)id$", LEAD) or worded
     names = [one for one in names if not (sample.holds(one, _FRACTION) or named(one, _NO_VARIANT))]
-    if names:
+    if names and not rows_are_leads(meaning):
         return variant_choices(meaning, names)
     if leads := [one for one in meaning.spare(LEAD) if sample.holds(one, r"[A-Za-z].*|\w+[:_].*")]:
         # A row for each set's lead. Unless their sizes are stated, the sets would seem to be 1.

@@ -25,7 +25,9 @@ from registry.readers.formats.table.meaning import LEAD, RESULT_ROLES, Meaning, 
 from registry.readers.formats.table.merged_cells import check_merged_cells, filled_down
 from registry.readers.formats.table.sample import QUICK_BYTES, THOROUGH_BYTES, Sample
 from registry.readers.formats.table.values import (
+    check_whole_sets,
     check_widths,
+    drop_listed_statistics,
     find_levels,
     find_lists,
     find_set_sizes,
@@ -53,6 +55,7 @@ def understand(
         _settle(meaning, role, headers)
     _check_naming(meaning, thorough)
     find_lists(meaning)
+    drop_listed_statistics(meaning)
     find_value(meaning)
     if not meaning.problems:
         check_merged_cells(meaning, thorough)
@@ -64,6 +67,8 @@ def understand(
         _check_ancestries(meaning)
         _check_cohorts(meaning)
         _check_signs(meaning)
+    if not meaning.problems:
+        check_whole_sets(meaning)
     if not meaning.problems:
         _mention_unread(meaning, thorough)
     return meaning
@@ -191,6 +196,16 @@ def _check_naming(meaning: Meaning, thorough: bool) -> None:
         choice = {"variant": listing, "set": ""}
         text = f"{sample.shown(listing)} lists variants, where the label of a set was expected."
         meaning.refuse(f"{text} Give {option('columns', choice)}.", choice)
+    elif (
+        "variant" not in meaning.chosen
+        and not suggestions.shows_fine_mapping(meaning)
+        and (lists := _unread_lists(meaning))
+    ):
+        meaning.refuse(
+            f"{sample.shown(lists[0])} lists variants, but no header speaks of PIPs or credible "
+            "sets, so they may be independent signals or proxies. Only if each list is a credible "
+            f"set, give {option('columns', {'variant': lists[0]})}."
+        )
     elif not (roles & {"variant", "rsid", "configuration"} or roles >= {"chrom", "pos"}):
         choices = suggestions.naming_choices(meaning)
         meaning.refuse(
@@ -320,6 +335,12 @@ def _mention_unread(meaning: Meaning, thorough: bool) -> None:
         elif likely:
             choice = option("columns", {"set": likely[0]})
             meaning.notes.append(f"{sample.shown(*likely[:3])} may hold sets; {choice} reads them.")
+    effects = meaning.spare("^(b|effect|effect_size|estimate|slope)$")
+    if effects and meaning.header("se") and "beta" not in meaning.chosen | meaning.headers.keys():
+        choice = option("columns", {"beta": effects[0]})
+        meaning.notes.append(
+            f"{sample.shown(effects[0])} is not read. If it is the marginal effect, give {choice}."
+        )
     alphas = meaning.spare(f"^{ALPHA_COLUMN.pattern}$")
     if alphas and "probability" not in meaning.chosen:
         choice = option("columns", {"probability": ",".join(alphas)})

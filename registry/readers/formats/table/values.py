@@ -1,15 +1,19 @@
 """Which columns hold a table's probabilities and sets, and in what shape."""
 
 from registry.phrases import option
-from registry.readers.columns.roles import VALUE_ROLES, level_in, plain
+from registry.readers.columns.roles import STATISTICS, VALUE_ROLES, level_in, plain
 from registry.readers.formats.table import suggestions
 from registry.readers.formats.table.finding import ALPHA_COLUMN
 from registry.readers.formats.table.lists import ID_LIST, NUMBER_LIST
 from registry.readers.formats.table.meaning import BARE_SIZE, RESULT_ROLES, Meaning, Problem, named
-from registry.readers.formats.table.sets import NO_SET
+from registry.readers.formats.table.sets import NO_SET, SetLabels
 
 _LISTING_HEADERS = "members|snps|variants|rsids|(^|_)(cs|set)(_|$)"
+_BY_POPULATION = rf"{NUMBER_LIST}|.*(, ?NA|NA,).*"
 _MIN_SHARE_OF_LISTS = 0.25
+# The PIP that a variant needs to be a set alone: at the usual levels, and at any.
+_WHOLE_SET = 0.9
+_HALF_A_SET = 0.5
 
 
 def find_lists(meaning: Meaning) -> None:
@@ -90,7 +94,8 @@ def _check_without_pips(meaning: Meaning) -> None:
             )
         )
     elif likely or not (meaning.value or meaning.has_sets):
-        likely = likely or suggestions.fraction_columns(meaning)
+        fractions = [] if likely else suggestions.fraction_columns(meaning)
+        likely = likely or [one for one in fractions if suggestions.behaves_as_pips(meaning, one)]
         choices = suggestions.pip_choices(meaning, likely) if likely else []
         if not choices and (sets := suggestions.set_columns(meaning)):
             choices = [{"set": header} for header in sets]
@@ -141,6 +146,46 @@ def find_set_sizes(meaning: Meaning) -> None:
     sizes = headers.pop("set_size", None) or meaning.spare(BARE_SIZE)
     if sizes and sample.share(sizes[0], r"\d{1,5}(\.0)?") == 1:
         headers["set_size"] = sizes
+
+
+def check_whole_sets(meaning: Meaning) -> None:
+    """A table with a row for each set's lead, and no sizes, would give sets of one variant."""
+    sample, label, pip = meaning.sample, meaning.header("set"), meaning.header("pip")
+    if not label or meaning.has_lists or meaning.width > 1 or meaning.header("set_size"):
+        return
+    sets = sample.groups(meaning.headers_of(*RESULT_ROLES, "set"))
+    if len(sets) < len(sample) or not SetLabels(sample.cells(label)).all_are_members:
+        return
+    pips = sample.numbers(pip) if pip else []
+    if suggestions.rows_are_leads(meaning):
+        is_partial = not pip or any((value or 0) < _WHOLE_SET for value in pips)
+    else:
+        is_partial = sum((value or 0) < _HALF_A_SET for value in pips) > 1
+    if is_partial:
+        meaning.refuse(
+            f"each set of {label} has one row, which seems to be only its lead. Name the column of "
+            f"the sets' sizes with {option('columns', {'set_size': 'HEADER'})}"
+            + (f", or store the PIPs alone with {option('columns', {'set': ''})}." if pip else "."),
+            *([{"set": ""}] if pip else []),
+        )
+
+
+def drop_listed_statistics(meaning: Meaning) -> None:
+    """Joint tools list a variant's alleles and effects in each population in one cell."""
+    if meaning.has_lists:
+        return
+    sample, alleles = meaning.sample, ("ref", "alt", "effect_allele", "other_allele")
+    found = [role for role in (*alleles, *STATISTICS) if role in meaning.headers]
+    roles = [
+        role
+        for role in found
+        if role not in meaning.chosen
+        and sample.holds(meaning.headers[role][0], ".+,.+" if role in alleles else _BY_POPULATION)
+    ]
+    # Several alleles alone are a multi-allelic site.
+    if not set(roles).isdisjoint(STATISTICS):
+        headers = ", ".join(meaning.headers.pop(role)[0] for role in roles)
+        meaning.notes.append(f"the cells of {headers} list several values, and are not read.")
 
 
 def find_levels(meaning: Meaning) -> None:
