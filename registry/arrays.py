@@ -192,7 +192,8 @@ def is_among(values: Integers, known: Integers) -> Booleans:
     return booleans(pc.is_in(values, pa.array(known)))
 
 
-def listed(values: pa.Array, offsets: Integers) -> pa.Array:
+def as_lists(values: pa.Array, offsets: Integers) -> pa.Array:
+    """A list for each group of rows."""
     flat = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), flat)
 
@@ -225,7 +226,7 @@ def first_equal(*keys: pa.Array) -> Integers:
     return first[codes]
 
 
-def repeats(first: Integers) -> Integers:
+def repeated_rows(first: Integers) -> Integers:
     """The rows that `first_equal` shows to be repeats."""
     return np.flatnonzero(first != np.arange(len(first)))
 

@@ -9,7 +9,7 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import integers, listed, offsets_of, with_columns
+from registry.arrays import as_lists, integers, offsets_of, with_columns
 
 JoinKind = Literal["inner", "left outer", "full outer", "left semi", "left anti"]
 _OTHER_SUFFIX = {"_a": "_b", "_b": "_a"}
@@ -77,7 +77,7 @@ def swapped(rows: pa.Table) -> pa.Table:
 
 def lists_per(rows: pa.Table, by: str, count: int, name: str) -> pa.Array:
     """`groupby(by)[name].agg(list)` for rows sorted by `by`, with a list for each of 0 to count."""
-    return listed(rows[name], offsets_of(integers(rows[by]), count))
+    return as_lists(rows[name], offsets_of(integers(rows[by]), count))
 
 
 def _places_in_order(rows: pa.Table, order: Sequence[str]) -> pa.Array:

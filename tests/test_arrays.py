@@ -78,7 +78,7 @@ def test_rows_in_groups(unsorted):
     groups, rows = whole(sorted(unsorted)), list(range(len(unsorted)))
     members = [[row for row in rows if groups[row] == group] for group in range(6)]
     offsets, values = arrays.offsets_of(groups, 6), np.array(rows, np.float64)
-    assert arrays.listed(pa.array(rows, pa.int64()), offsets).to_pylist() == members
+    assert arrays.as_lists(pa.array(rows, pa.int64()), offsets).to_pylist() == members
     assert list(arrays.groups_of(offsets)) == list(groups)
     assert list(arrays.starts_of(pa.table({"g": groups}), "g", np.arange(6))) == list(offsets)
     assert list(arrays.group_sums(groups, values, 6)) == list(map(sum, members))
@@ -103,7 +103,7 @@ def test_equal_keys_with_null_as_a_value(rows, others):
         distinct,
     )
     assert list(first := arrays.first_equal(*keys)) == list(map(rows.index, rows))
-    assert list(arrays.repeats(first)) == [n for n, row in enumerate(rows) if row in rows[:n]]
+    assert list(arrays.repeated_rows(first)) == [n for n, row in enumerate(rows) if row in rows[:n]]
     wanted, known = (pa.table(columns(own, text), ["a", "b"]) for own in (others, rows))
     assert list(arrays.find_keys(wanted, known, ["a", "b"])) == [
         rows.index(row) if row in rows else -1 for row in others

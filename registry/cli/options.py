@@ -84,14 +84,24 @@ Repeatable = list[str] | None
 SELECTION = {
     "locus": Annotated[
         Repeatable,
-        Option(help="A locus name, a stored gene, or a region: chr1:1000-2000. Repeatable."),
+        Option(
+            metavar="NAME|REGION",
+            help="A locus name, a stored gene, or a region: chr1:1000-2000. Repeatable.",
+        ),
     ],
     "ancestry": Annotated[
-        Repeatable, Option(help="Only analyses of this ancestry: EUR, or EUR,AFR. Repeatable.")
+        Repeatable,
+        Option(metavar="NAME", help="Only analyses of this ancestry: EUR, or EUR,AFR. Repeatable."),
     ],
-    "trait": Annotated[Repeatable, Option(help="Only results for this trait. Repeatable.")],
-    "study": Annotated[Repeatable, Option(help="Only analyses of this study. Repeatable.")],
-    "method": Annotated[Repeatable, Option(help="Only analyses by this method. Repeatable.")],
+    "trait": Annotated[
+        Repeatable, Option(metavar="NAME", help="Only results for this trait. Repeatable.")
+    ],
+    "study": Annotated[
+        Repeatable, Option(metavar="NAME", help="Only analyses of this study. Repeatable.")
+    ],
+    "method": Annotated[
+        Repeatable, Option(metavar="NAME", help="Only analyses by this method. Repeatable.")
+    ],
     "release": Annotated[
         str | None, Option(help="Answer from this release, not from the current versions.")
     ],

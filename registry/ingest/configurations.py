@@ -15,7 +15,7 @@ from registry.arrays import (
     integers,
     nullable,
     offsets_of,
-    repeats,
+    repeated_rows,
     rows_in,
 )
 from registry.errors import RegistryError
@@ -95,7 +95,7 @@ def _checked_members(
         name = candidates.name(candidates.offsets[result] + listed.members[index])
         raise origin.refusal(listed.rows[index], f"the configuration names {name} twice.")
     first = first_equal(pa.array(configuration_hashes(listed)))
-    for row in repeats(first)[:1]:
+    for row in repeated_rows(first)[:1]:
         raise origin.refusal(
             row,
             f"this configuration is listed twice ({origin.also_at(first[row])}). "

@@ -21,7 +21,7 @@ from registry.arrays import (
     joined,
     nullable,
     offsets_of,
-    repeats,
+    repeated_rows,
 )
 from registry.errors import RegistryError, bad_input
 from registry.ingest.candidates import Candidates
@@ -259,7 +259,7 @@ def _explicit(given: SideTable, locus: str, candidates: pa.Table) -> tuple[Confi
         raise bad_input(
             given.file, rows["line"][row].as_py(), "the configuration names a variant twice."
         )
-    for row in repeats(first_equal(pa.array(configuration_hashes(table))))[:1]:
+    for row in repeated_rows(first_equal(pa.array(configuration_hashes(table))))[:1]:
         raise bad_input(
             given.file, rows["line"][row].as_py(), "this configuration is listed twice."
         )

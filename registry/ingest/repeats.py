@@ -17,7 +17,7 @@ from registry.arrays import (
     group_extremes,
     groups_of,
     integers,
-    repeats,
+    repeated_rows,
     rows_in,
     starts_of,
     with_columns,
@@ -47,7 +47,7 @@ def repeated_signals(signals: Signals) -> Booleans:
     digests = group_digests(
         _distinct_keys(signals.probabilities.take(rows[sets.rows])), sets.offsets
     )
-    repeated[chosen[repeats(first_equal(pa.array(owner[chosen]), pa.array(digests)))]] = True
+    repeated[chosen[repeated_rows(first_equal(pa.array(owner[chosen]), pa.array(digests)))]] = True
     return repeated
 
 
@@ -59,7 +59,9 @@ def repeated_reported_sets(tables: ResultTables) -> Integers:
         return _NO_IDS
     members, offsets = _members(tables, sets)
     digests = pa.array(group_digests(_distinct_keys(members), offsets))
-    return integers(sets["id"])[repeats(first_equal(sets["result_id"], sets["level"], digests))]
+    return integers(sets["id"])[
+        repeated_rows(first_equal(sets["result_id"], sets["level"], digests))
+    ]
 
 
 def discarding(rows: pa.Table, ids: Integers, reason: str) -> pa.Table:

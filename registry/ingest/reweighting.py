@@ -11,6 +11,7 @@ from registry.arrays import (
     Booleans,
     Floats,
     Integers,
+    as_lists,
     booleans,
     column,
     floats,
@@ -18,7 +19,6 @@ from registry.arrays import (
     groups_of,
     integers,
     is_among,
-    listed,
     nullable,
     only_where,
     runs_of,
@@ -254,7 +254,7 @@ def _configurations(
     own = evidence.listed
     rows = Configurations(np.append(0, np.cumsum(own.sizes[kept])), own.members[kept[own.rows]])
     return {
-        "members": listed(pa.array(rows.members.astype(np.int32)), rows.offsets),
+        "members": as_lists(pa.array(rows.members.astype(np.int32)), rows.offsets),
         "log10_bf": evidence.log_bf[kept] / LN10,
         "within_count": nullable(_old_table(evidence, log_counts)[kept]) if keep_table else None,
     }

@@ -18,7 +18,7 @@ from registry.arrays import (
     column,
     first_equal,
     integers,
-    repeats,
+    repeated_rows,
     runs_of,
     with_columns,
 )
@@ -310,7 +310,7 @@ def _refuse_repeated_loci(results: pa.Table) -> None:
     """Also names that differ as a slip of typing would, and so split one locus's variants."""
     plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(results["locus"], "NFKC")), ".")
     first = first_equal(plain, results["trait"])
-    for row in repeats(first)[:1]:
+    for row in repeated_rows(first)[:1]:
         earlier, result = results.take([first[row], row]).to_pylist()
         if earlier["locus"] == result["locus"]:
             raise repeated_locus(result, earlier["file"])

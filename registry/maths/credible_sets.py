@@ -11,6 +11,7 @@ from registry.arrays import (
     Booleans,
     Floats,
     Integers,
+    as_lists,
     booleans,
     column,
     floats,
@@ -18,7 +19,6 @@ from registry.arrays import (
     group_sums,
     groups_of,
     integers,
-    listed,
     nullable,
     only_where,
     rows_in,
@@ -239,7 +239,7 @@ def summarised(sets: Sets, level: float) -> Sets:
         lead=variants.take(first),
         span_bp=only_where(placed, nullable(span, pa.int32())),
         ties_left_out=nullable(ties, pa.int32()),
-        members=pc.binary_join(listed(variants, offsets), MEMBER_SEPARATOR),
+        members=pc.binary_join(as_lists(variants, offsets), MEMBER_SEPARATOR),
     )
     usable = ~np.any(list(_defects(summary).values()), axis=0)
     return Sets(with_columns(summary, usable=usable), members)

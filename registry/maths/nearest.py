@@ -21,5 +21,6 @@ def nearest_intervals(
     rows, offsets = rows_in(
         np.searchsorted(places[ranked], starts), np.searchsorted(places[ranked], ends, "right")
     )
-    pairs = np.unique(ranked[rows] % max(len(points), 1) << 32 | groups_of(offsets))
-    return pairs >> 32, pairs & 0xFFFFFFFF, distance
+    pairs = np.unique(ranked[rows] % max(len(points), 1) * len(starts) + groups_of(offsets))
+    point_rows, interval_rows = np.divmod(pairs, len(starts))
+    return point_rows, interval_rows, distance

@@ -240,7 +240,9 @@ TABLES: dict[str, tuple[Column, ...]] = {
         Column("purity", REAL, "The lowest absolute correlation between members, from the tool."),
         Column("reached", FLAG, "Whether coverage reaches the level."),
         Column("minimal", FLAG, "Whether no smaller set reaches the level; true only if proven."),
-        _required("usable", FLAG, "Not unreached, impure or discarded, so fit for summaries."),
+        _required(
+            "usable", FLAG, "Fit for summaries: not unreached, impure, discarded or partly listed."
+        ),
         Column("discarded", TEXT, "Why it is not counted, as for a signal."),
         Column("lead", TEXT, "The first member."),
         _required("members", TEXT, "The members, in rank order."),

@@ -30,7 +30,7 @@ QUANTITIES = {
 STATUSES = {"not_found": "no set", "locus_wide": "locus-wide set"}
 # Why the sizes of two sets are not compared.
 NO_RATIO = {
-    "unusable_set": "a set is unreached or impure",
+    "unusable_set": "a set is flagged",
     "unknown_level": "a set's level is unknown",
     "different_levels": "their levels differ",
     "different_targets": "their targets differ",

@@ -9,7 +9,6 @@ from registry.store.database import Database
 from registry.store.opening import open_registry
 from tests.helpers import cli, cli_rows, records, store
 from tests.interfaces.test_sql import READS, WRITES
-from tests.stewardship.conftest import url_of, users  # noqa: F401
 
 PIPS = {"1:100:A:G": 0.9, "1:200:C:T": 0.1}
 ODD = pa.table(
@@ -82,7 +81,7 @@ def test_bad_tables_are_refused(registry, tmp_path):
             registry.sql("select * from t", tables={"t": file})
 
 
-def test_a_mere_reader_on_postgresql_can_join_one(url_of):  # noqa: F811
+def test_a_mere_reader_on_postgresql_can_join_one(url_of):
     store(Registry(url_of("lab1")), "a", PIPS)
     mine = pd.DataFrame({"variant": ["1:200:C:T"], "gene": ["G"]})
     query = "select gene, pip from pips join mine using (variant)"

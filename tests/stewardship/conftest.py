@@ -1,6 +1,5 @@
 import shutil
 
-import psycopg
 import pytest
 
 from registry import Registry
@@ -36,26 +35,3 @@ def full_db(copy_of_simulated, engine):
 def full(full_db):
     """The simulated registry, for a test to change as it likes."""
     return Registry(full_db)
-
-
-@pytest.fixture(scope="session")
-def users(postgres):
-    names = ("keeper", "boss", "lab1", "lab2", "viewer", "stranger")
-    with psycopg.connect(postgres.url(), autocommit=True) as connection:
-        for name in names:
-            connection.execute(f"CREATE ROLE {name} LOGIN")
-
-
-@pytest.fixture
-def url_of(postgres, locations, users):
-    """By user, the URL of a registry that was set up as docs/server.md says, by no superuser."""
-    name = locations.blank("postgresql").rpartition("/")[2]
-    with psycopg.connect(postgres.url(), autocommit=True) as connection:
-        connection.execute(f"ALTER DATABASE {name} OWNER TO keeper")
-        connection.execute(f"REVOKE CONNECT ON DATABASE {name} FROM PUBLIC")
-    keeper = Registry(postgres.url(name, "keeper"))
-    keeper.init()
-    keeper.grant("boss", "admin")
-    for user, role in {"lab1": "submitter", "lab2": "submitter", "viewer": "reader"}.items():
-        Registry(postgres.url(name, "boss")).grant(user, role)
-    return lambda user: postgres.url(name, user)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, floats, integers, listed, nullable, sorted_by, with_columns
+from registry.arrays import as_lists, booleans, floats, integers, nullable, sorted_by, with_columns
 from registry.model.identity import names
 from registry.queries.posteriors.joint_results import able_results, placed
 from registry.store.database import Database
@@ -43,7 +43,7 @@ def top_configurations(
         members = members.join(rows.select(keys), keys, join_type="left semi", use_threads=False)
     members = members.join(variants, ["result_id", "ordinal"], join_type="inner", use_threads=False)
     members = sorted_by(members, *keys, "ordinal")
-    lists = listed(members["variant"], np.append(0, np.cumsum(sizes)))
+    lists = as_lists(members["variant"], np.append(0, np.cumsum(sizes)))
     log_prior = floats(rows["log_prior"])
     return with_columns(
         placed(results, rows.select(["result_id"])),

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from registry.arrays import booleans, floats, groups_of, integers, listed, nullable, with_columns
+from registry.arrays import as_lists, booleans, floats, groups_of, integers, nullable, with_columns
 from registry.errors import RegistryError
 from registry.ingest.staging import Staging
 from registry.maths.credible_sets import (
@@ -119,7 +119,7 @@ def _sets(tables: ResultTables, request: SetRequest) -> pa.Table:
     found = _found(tables, request)
     return with_columns(
         found.sets.select(_OF_SETS),
-        members=listed(found.members["variant"], found.offsets),
+        members=as_lists(found.members["variant"], found.offsets),
         derived=found.sets["derived"],
         flags=set_flags(found.sets),
     )

@@ -19,7 +19,7 @@ from registry.arrays import (
     integers,
     joined,
     offsets_of,
-    repeats,
+    repeated_rows,
     with_columns,
 )
 from registry.errors import bad_input
@@ -236,7 +236,7 @@ def _distinct(piece: Piece, source: Source) -> Piece:
     """Repeated rows would count twice in the sum that turns Bayes factors into probabilities."""
     rows = piece.rows
     first = first_equal(pa.array(piece.result), rows["id"])
-    if not len(repeated := repeats(first)):
+    if not len(repeated := repeated_rows(first)):
         return piece
     later, earlier = rows.take(repeated), rows.take(first[repeated])
     for name in rows.drop_columns("line").column_names:

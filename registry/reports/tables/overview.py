@@ -111,9 +111,7 @@ def summary_table(data: ReportData) -> Display:
     )
     for row in rows:
         if row["left_out"]:
-            caption += (
-                f" Left out of {row['analysis']} as unreached or impure: {row['left_out']:,}."
-            )
+            caption += f" Left out of {row['analysis']} as flagged: {row['left_out']:,}."
     return Display("Summary", caption, columns).filled()
 
 
