@@ -35,7 +35,7 @@ from registry.model.catalogue import VARIANT_STATISTICS, names_of
 from registry.model.identity import rsids
 from registry.model.records import WEIGHTED_PIPS, Batch
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT, ResultTables
-from registry.phrases import option
+from registry.phrases import command, option
 from registry.thresholds import LEVEL_TOLERANCE, MIN_PURITY
 
 # Flags that are about the variants, and so outlast the posterior.
@@ -51,7 +51,12 @@ _COPIED = (
 )
 _ASSUMED_EQUAL = (
     "records neither Bayes factors nor prior weights for some signals, so their old weights "
-    f"were taken to be equal. If they were not, import it again with {option('weights')}."
+    "were taken to be equal. If they were not,"
+)
+_RECORD_WEIGHTS = f"import it again with {option('weights')}."
+_RECORD_PARENTS_WEIGHTS = (
+    f"import the analyses that it combines again with {option('weights')}, and repeat "
+    f"{command('combine')}."
 )
 
 
@@ -201,7 +206,10 @@ class Reweighting:
         refuse(
             np.isnan(probability), "every variant that a signal supports has weight 0. Raise one."
         )
-        notes = [f"{self.parent} {_ASSUMED_EQUAL}"] * bool((lacking & unrecorded[rows]).any())
+        combined = column(signals, "rests_on", pa.string()).null_count < len(signals)
+        advice = _RECORD_PARENTS_WEIGHTS if combined else _RECORD_WEIGHTS
+        assumed = bool((lacking & unrecorded[rows]).any())
+        notes = [f"{self.parent} {_ASSUMED_EQUAL} {advice}"] * assumed
         mass, purity = group_sums(signal, probability, len(signals)), floats(signals["purity"])
         null_mass = only_where(
             booleans(signals["null_mass"].is_valid()), pa.array(np.maximum(1 - mass, 0))

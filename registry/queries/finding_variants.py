@@ -14,7 +14,7 @@ from registry.model.catalogue import VARIANT_VALUES, names_of
 from registry.model.identity import COMPLEMENT, WEAK_KINDS, Kind, parse_ids
 from registry.notes import note
 from registry.phrases import command
-from registry.queries.links import variant_links
+from registry.queries.links import how_to_place, variant_links
 from registry.queries.scope import Scope, all_human
 from registry.store.database import Database
 from registry.store.expressions import (
@@ -66,6 +66,7 @@ def find_variant(scope: Scope, versions: Sequence[Version], written: str) -> pa.
     resolved = _resolved(scope, near, numbers)
     same = np.isin(resolved, resolved[np.isin(integers(near["variant_key"]), keys)])
     _note_other_strand(asked, near.filter(~same))
+    _note_unlinked(versions, near.filter(resolved == integers(near["variant_key"])), seeds)
     found = near.filter(same & np.isin(integers(near["upload_id"]), uploads))
     if not len(found):
         raise NotFoundError(
@@ -73,6 +74,22 @@ def find_variant(scope: Scope, versions: Sequence[Version], written: str) -> pa.
             f"{command('variant', written)} shows which."
         )
     return found
+
+
+def _note_unlinked(versions: Sequence[Version], unlinked: pa.Table, seeds: list[Row]) -> None:
+    """An rsID or bare position that fits the variant and has no link must fit another too."""
+    placed = [seed for seed in seeds if seed["ref"]]
+    for row in unlinked.to_pylist():
+        by = {Kind.RSID: ("rs",), Kind.POSITION: ("chrom", "pos")}.get(row["kind"])
+        if not by or not any(all(seed[name] == row[name] for name in by) for seed in placed):
+            continue
+        for name in (one.name for one in versions if row["upload_id"] in one.uploads):
+            note(
+                "ambiguous_ids",
+                f"{name} lists {row['variant']}, which is ambiguous, and matches no other "
+                f"spelling. {how_to_place(name)}",
+                name,
+            )
 
 
 def _ways_to(database: Database, asked: Row, by_label: Expression) -> list[Expression]:

@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import Integers, distinct_numbers, integers, with_columns
+from registry.errors import some_of
 from registry.joins import join, looked_up, suffixed
 from registry.model.identity import BOTH_ORDERS
 from registry.model.result_tables import PIP_SLOT, SLOTS_PER_RESULT
-from registry.queries.links import variant_links
+from registry.notes import note
+from registry.queries.links import ambiguous_ids, how_to_place, variant_links
 from registry.queries.scope import Scope
 from registry.store.database import Database
 from registry.store.expressions import Expression, among, of_results, result_of
@@ -26,6 +28,28 @@ _Column = TypeVar("_Column", Expression, Integers)
 
 
 @dataclass(frozen=True)
+class Ambiguity:
+    """The IDs of one analysis that match nothing, because each could be more than one variant."""
+
+    analysis: str
+    rows: pa.Table  # of `ambiguous_ids`
+
+    @property
+    def highest_pip(self) -> float:
+        return float(self.rows["pip"][0].as_py())
+
+    def explained(self, consequence: str) -> str:
+        ids = self.rows["variant"].unique().to_pylist()
+        meanings = self.rows.filter(pc.field("variant") == ids[0])["meaning"].unique().to_pylist()
+        return (
+            f"{len(ids):,} ID(s) of {self.analysis} are ambiguous, and match no other spelling: "
+            f"{some_of(ids)}. {ids[0]} may or may not be {some_of(meanings)}, and has a PIP of up "
+            f"to {self.highest_pip:.2g} under these names. {consequence} "
+            + how_to_place(self.analysis)
+        )
+
+
+@dataclass(frozen=True)
 class Keying:
     """How the variants of some results are matched. The usual case needs no join at all."""
 
@@ -33,16 +57,33 @@ class Keying:
     links: sa.CTE | None
     both_orders: bool
     by_trait: bool = False
+    ambiguities: tuple[Ambiguity, ...] = ()
 
     @classmethod
     def of(
-        cls, scope: Scope, results: pa.Table, build: str | None, by_trait: bool = False
+        cls,
+        scope: Scope,
+        results: pa.Table,
+        build: str | None,
+        by_trait: bool = False,
+        against_all: bool = False,
     ) -> "Keying":
-        weak = pc.any(results["has_weak_ids"]).as_py()
-        links = variant_links(scope, integers(results["id"]), build) if weak else None
-        return cls(
-            scope.database, links, bool(pc.any(results["has_both_orders"]).as_py()), by_trait
+        """Notes any ambiguous IDs. `against_all`: variants beyond `results` are matched too."""
+        both_orders = bool(pc.any(results["has_both_orders"]).as_py())
+        if not pc.any(results["has_weak_ids"]).as_py():
+            return cls(scope.database, None, both_orders, by_trait)
+        ids = integers(results["id"])
+        links = variant_links(scope, ids, build)
+        unlinked = ambiguous_ids(scope, ids, build, links, against_all)
+        names = results["analysis"].take(pc.index_in(unlinked["result_id"], results["id"]))
+        ambiguities = tuple(
+            Ambiguity(name, unlinked.filter(pc.equal(names, name)))
+            for name in sorted(names.unique().to_pylist())
         )
+        for one in ambiguities:
+            text = one.explained("Each name counts as not analysed where the other is used.")
+            note("ambiguous_ids", text, one.analysis)
+        return cls(scope.database, links, both_orders, by_trait, ambiguities)
 
     def candidates(self, ids: Integers, *columns: Expression) -> sa.Select[Any]:
         """`result_id`, `key`, `orientation` and these columns of `candidate`."""

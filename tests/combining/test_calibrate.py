@@ -76,7 +76,7 @@ def test_traits_and_names_that_repeat_across_loci(registry):
     store(registry, "a", pd.concat(tables))
     with pytest.raises(RegistryError, match="Add the column locus"):
         registry.calibrate("a", truth=truth("snp1"))
-    causal = truth("snp1", "snp1", locus=["x", "y"], trait=["x", "other"])
+    causal = truth("snp1", "snp1", locus=["x", "y"], trait="x")
     assert records(registry.calibrate("a", truth=causal, level=0.9), "sets", "covered") == [(2, 1)]
 
 
@@ -84,7 +84,7 @@ def test_traits_and_names_that_repeat_across_loci(registry):
     ("causal", "words"),
     [
         (truth("2:5:A:C"), "None of the 1 variants"),
-        (truth(V[0], ancestry="European"), "no causal variant for EUR"),
+        (truth(V[0], ancestry="European"), "no analysis has the ancestry"),
         (truth(*V[:2], causal=[1, 0]), "Keep only the rows"),
         (pd.DataFrame({"gene": ["x"]}), "expected a header"),
     ],
@@ -114,3 +114,14 @@ def test_replication(registry, db):
     assert records(other, "samples", "failed", "not_listed") == [("independent", 1, 1)]
     with pytest.raises(RegistryError, match="smaller first"):
         registry.replication("large", "small")
+
+
+def test_a_label_that_no_analysis_has_is_refused(registry):
+    store(registry, "a", {V[0]: 1.0}, trait="LDL")
+    store(registry, "b", {V[1]: 1.0}, trait="HDL", ancestry="FIN")
+    with pytest.raises(RegistryError, match=r"line 2.*ancestry 'European'. They have EUR.*FIN"):
+        registry.calibrate("a", truth=truth(*V[:2], ancestry=["EUR", "European"]))
+    with pytest.raises(RegistryError, match=r"trait 'LDL-C'. They have HDL.*LDL"):
+        registry.calibrate("a", truth=truth(*V[:2], trait=["ldl", "LDL-C"]))
+    causal = truth(*V[:2], trait=["ldl", "hdl"], ancestry=["eur", "fin"])
+    assert registry.calibrate("a", truth=causal, level=0.95)["covered"].item() == 1

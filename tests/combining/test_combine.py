@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from registry import Registry
-from registry.errors import RegistryError
+from registry.errors import RegistryError, RegistryWarning
 from scripts.combining.__main__ import store_simulation
 from scripts.combining.verdicts import verdicts
 from tests.helpers import cli, cli_rows, records, signal_table, store
@@ -161,3 +161,38 @@ def test_every_parent_is_kept_and_copied(two, db, tmp_path):
     assert not done.exit_code, done.stderr
     assert Registry(copy).analyses().set_index("analysis").loc["c", "parent"].count("@1") == 2
     assert pips(Registry(copy), "b@1") == pips(two, "b@1")
+
+
+def test_an_rsid_of_two_variants_is_noted_and_not_combined(registry):
+    placed = signal_table({"1:100:A:G": 0.9, "1:100:A:T": 0.0, "1:200:C:T": 0.1})
+    store(registry, "a", placed.assign(rsid=["rs1", "rs1", "rs2"]))
+    for name, ancestry in (("n", "AFR"), ("m", "EAS")):
+        store(registry, name, {"rs1": 0.9, "rs2": 0.1}, ancestry=ancestry)
+    for ask in (registry.shortlist, registry.replication, registry.compare, registry.signals):
+        with pytest.warns(RegistryWarning, match=r"rs1 may or may not be 1:100:A:G.*1:100:A:T"):
+            ask("n", "a")
+    with pytest.warns(RegistryWarning, match="n lists rs1, which is ambiguous"):
+        registry.variant("1:100:A:G")
+    with pytest.raises(RegistryError, match=r"ambiguous.*variants"):
+        registry.combine("a", "n", as_="c")
+    registry.combine("n", "m", as_="both_by_rsid")
+
+    places = pd.DataFrame(
+        [("rs1", "1", 100, "A", "G"), ("rs2", "1", 200, "C", "T")],
+        columns=["rsid", "chrom", "pos", "ref", "alt"],
+    )
+    store(registry, "n", {"rs1": 0.9, "rs2": 0.1}, ancestry="AFR", variants=places, replace=True)
+    registry.combine("a", "n", as_="c")
+    assert registry.sets("c")["lead"].tolist() == ["1:100:A:G"]
+
+
+def test_only_one_parent_has_weights(two):
+    two.reweight("a", weights=pd.DataFrame({"variant": IDS, "weight": [9, *[1] * 39]}), as_="w")
+    with pytest.warns(RegistryWarning, match="left out of the mean"):
+        two.combine("w", "b", as_="c")
+
+
+def test_reweighting_a_combination_points_to_its_parents(two):
+    two.combine("a", "b", as_="c")
+    with pytest.warns(RegistryWarning, match="the analyses that it combines"):
+        two.reweight("c", weights=pd.DataFrame({"variant": IDS, "weight": 2}), as_="w")

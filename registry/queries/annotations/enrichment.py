@@ -20,7 +20,9 @@ from registry.queries.listings import require_pips
 from registry.queries.pip_choice import PipChoice, choose_pips
 from registry.queries.scope import Scope
 from registry.queries.surveys.pip_bins import PIP_BINS, PIP_EDGES
-from registry.store.versions import Version
+from registry.store import schema
+from registry.store.expressions import among
+from registry.store.versions import Version, read_any_versions
 
 _SCHEMA = pa.schema(
     {
@@ -55,12 +57,21 @@ def enrichment_rows(
                     f"{version.name} lists only some of its variants, such as set members, so it "
                     "has no background to compare them with. Import results with every variant."
                 )
-            if annotation.version.id in version.annotations:
+            if annotation.version.analysis_id in _behind_prior(scope, version):
                 text = f"The prior of {version.name} came from {annotation.version.name}"
                 note("circular", f"{text}, so its enrichment is no evidence.", version.name)
             if len(own):
                 rows += _rows(scope, annotation, own, choice, seed)
     return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def _behind_prior(scope: Scope, derived: Version) -> set[int]:
+    """The `analysis_id` of all that it was derived from, annotations too, at any remove."""
+    found, generation = set[int](), [derived]
+    while sources := {source for one in generation for source in one.sources}:
+        generation = read_any_versions(scope.database, among(schema.version.c.id, sources))
+        found |= {one.analysis_id for one in generation}
+    return found
 
 
 def _counts(

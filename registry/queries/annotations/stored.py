@@ -70,6 +70,12 @@ class Annotation:
             raise RegistryError(
                 f"{self.spec} holds scores. Say which variants count, as in '{self.spec}>=20'."
             )
+        if self.head["value_type"] == "number" and not self.relation:
+            note(
+                "scores_unused",
+                f"For {self.spec}, a variant in any region counts, whatever the region's score. "
+                f"A condition such as '{self.spec}>=5' counts only those with such a score.",
+            )
         if self.head["kind"] == "consequences" and not self.relation:
             note(
                 "protein_altering",

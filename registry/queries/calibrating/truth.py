@@ -18,11 +18,12 @@ from registry.queries.comparing.pairing import common_build
 from registry.queries.sample_sources import words_of
 from registry.queries.scope import Scope, all_human
 from registry.queries.variant_matching import Keying, matching_variants
+from registry.readers.ancestry_names import ANCESTRIES
 from registry.readers.files.source import Source, TableInput
 from registry.readers.side_files.truth import read_truth
 from registry.store.expressions import among, as_written, of_results
 from registry.store.schema import alias, candidate, result
-from registry.store.versions import Version
+from registry.store.versions import Version, read_versions
 
 Row = dict[str, Any]
 # A causal variant, and the trait for which it is causal.
@@ -64,7 +65,8 @@ def judged_by(scope: Scope, versions: Sequence[Version], truth: Truth) -> list[J
     parsed = parse_ids(truth.rows["id"].combine_chunks(), all_human(versions))
     rows = with_columns(truth.rows, **dict(zip(parsed.column_names, parsed.columns, strict=True)))
     causal = numbered(rows, "row").to_pylist()
-    ids, keying = integers(results["id"]), Keying.of(scope, results, build)
+    _refuse_unknown_labels(scope, versions, results, causal, truth)
+    ids, keying = integers(results["id"]), Keying.of(scope, results, build, against_all=True)
     keys = keying.with_keys(_stored_keys(scope, results, build, causal, truth))
     query = keying.candidates(ids, *candidate.c["ordinal", "pip", "pip_kept"])
     stored = scope.database.table(
@@ -84,6 +86,39 @@ def judged_by(scope: Scope, versions: Sequence[Version], truth: Truth) -> list[J
         for version, own_results in zip(versions, own, strict=True)
         if len(own_results)
     ]
+
+
+def _refuse_unknown_labels(
+    scope: Scope, versions: Sequence[Version], results: pa.Table, causal: list[Row], truth: Truth
+) -> None:
+    """A misspelled ancestry or trait would pass for another's, and its row be left out."""
+    stored = [*read_versions(scope.database, sa.true()), *versions]
+    ancestries = {name.upper() for one in stored for name in words_of(one, "ancestry")}
+    traits = {one.labels["trait"] for one in stored}
+    traits |= set(scope.database.table(sa.select(result.c.trait).distinct())["trait"].to_pylist())
+    traits -= {None}
+    folded = {trait.casefold() for trait in traits}
+    # An analysis without such a label is judged by all rows, so none is left out.
+    by_ancestry = any(words_of(one, "ancestry") for one in versions)
+    by_trait = results["trait"].null_count < len(results)
+
+    def refusal(row: Row, label: str, known: set[str]) -> RegistryError:
+        return bad_input(
+            truth.source.path,
+            row["line"],
+            f"no analysis has the {label} '{row[label]}'. They have {some_of(sorted(known), 20)}. "
+            "Name it as they do, or remove the row.",
+        )
+
+    for row in causal:
+        if by_ancestry and _ancestries(row) - ancestries - ANCESTRIES:
+            raise refusal(row, "ancestry", ancestries)
+        if by_trait and row["trait"] and row["trait"].casefold() not in folded:
+            raise refusal(row, "trait", traits)
+
+
+def _ancestries(row: Row) -> set[str]:
+    return {name.strip().upper() for name in (row["ancestry"] or "").split(",")} - {""}
 
 
 def _stored_keys(
@@ -180,20 +215,17 @@ def _judged(
 
 
 def _of_ancestries(version: Version, causal: list[Row], truth: Truth) -> list[Row]:
-    def ancestries(row: Row) -> set[str]:
-        return {name.strip().upper() for name in (row["ancestry"] or "").split(",")} - {""}
-
     own = {name.upper() for name in words_of(version, "ancestry")}
     if not own:
-        if any(map(ancestries, causal)):
+        if any(map(_ancestries, causal)):
             text = f"{version.name} has no known ancestry, so it is judged by the causal variants"
             note("unknown_ancestry", f"{text} of all ancestries.", version.name)
         return causal
-    if rows := [row for row in causal if not ancestries(row) or ancestries(row) & own]:
+    if rows := [row for row in causal if not _ancestries(row) or _ancestries(row) & own]:
         return rows
     raise RegistryError(
         f"{truth.source} has no causal variant for {version.labels['ancestry']}, the ancestry of "
-        f"{version.name}. It has {some_of(sorted(set().union(*map(ancestries, causal))))}. Name "
+        f"{version.name}. It has {some_of(sorted(set().union(*map(_ancestries, causal))))}. Name "
         "the ancestries alike, or leave that column out."
     )
 

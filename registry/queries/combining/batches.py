@@ -51,7 +51,8 @@ class Combiner:
     labels: Labels
     prior_same: float
     settings: str  # as JSON
-    # Signals that are `combined` or `passed_through`, groups `kept_apart`, and loci `weighted`.
+    # Signals that are `combined` or `passed_through`, groups `kept_apart`, and loci `weighted`
+    # or, if some analysis there records no weights, `partly_weighted` too.
     counts: Counter[str] = field(default_factory=Counter)
 
     def reads(self, loci: Sequence[Locus]) -> Iterator[Read]:
@@ -97,7 +98,9 @@ class Combiner:
         if not recorded:
             return None
         prior = common_prior(np.array(recorded))
-        self.counts["weighted"] += not np.allclose(prior / prior.max(), 1)
+        if not np.allclose(prior / prior.max(), 1):
+            self.counts["weighted"] += 1
+            self.counts["partly_weighted"] += len(recorded) < len(locus.results)
         return prior
 
     def _joined(self, stored: StoredSignals, locus: Locus) -> list[_Joined]:

@@ -15,10 +15,13 @@ from registry.queries.comparing.pairing import Side, common_build
 from registry.queries.comparing.samples import Samples
 from registry.queries.finding_sets import SetRequest, chosen_targets
 from registry.queries.sample_sources import COMBINED_METHOD, may_be_same_people, words_of
+from registry.queries.variant_matching import Keying
 from registry.store.database import Database
 from registry.store.versions import Version
 
 SIGNALS = SetRequest(target="signal", derived=True)
+# Below this PIP, a variant that goes unmatched hardly moves a combined signal.
+_NEGLIGIBLE_PIP = 0.01
 
 
 def independent_sources(database: Database, parents: Sequence[Version], told: bool) -> set[str]:
@@ -57,6 +60,14 @@ def check_signals(side: Side) -> None:
                 f"{side.name} cannot be combined: at {some_of(loci)} it lists {problem}. "
                 "Combining needs, for all candidates, per-signal probabilities (such as SuSiE's "
                 f"alpha), configurations, or PIPs imported with {option('model', 'single')}."
+            )
+
+
+def check_ids(keying: Keying) -> None:
+    for one in keying.ambiguities:
+        if one.highest_pip >= _NEGLIGIBLE_PIP:
+            raise RegistryError(
+                one.explained("Combining could split a signal in two, or give it the wrong lead.")
             )
 
 

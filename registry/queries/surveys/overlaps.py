@@ -148,7 +148,7 @@ class _Search:
             )
         unusual = sa.or_(result.c.has_weak_ids, result.c.has_both_orders)
         odd = in_play(scope.all_results(self.versions, unusual))
-        keying = Keying.of(scope, pa.concat_tables([seeds, odd]), build)
+        keying = Keying.of(scope, pa.concat_tables([seeds, odd]), build, against_all=True)
         of_seeds = StoredSets.of(keying, seeds, self.level)
         reachable = result.c.id.in_(of_seeds.reachable_results())
         results = pa.concat_tables([seeds, in_play(scope.all_results(self.versions, reachable))])

@@ -8,7 +8,11 @@ from registry.model.identity import canonical_build
 from registry.phrases import option
 from registry.readers.annotations.consequences import find_consequences
 from registry.readers.annotations.records import AnnotationFile
-from registry.readers.annotations.regions import find_genes, find_regions
+from registry.readers.annotations.regions import (
+    find_genes,
+    find_regions,
+    refuse_regions_with_alleles,
+)
 from registry.readers.annotations.variant_values import find_variant_values
 from registry.readers.files.comments import comments_and_first_record
 from registry.readers.files.source import Source
@@ -32,6 +36,7 @@ def read_annotation(source: Source, name: str, value: str | None, genes: bool) -
         or find_variant_values(source, comments, first, name, value)
     )
     if not found:
+        refuse_regions_with_alleles(source)
         raise bad_input(
             source.path,
             len(comments) + 1,

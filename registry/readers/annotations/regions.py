@@ -11,9 +11,12 @@ from registry.errors import RegistryError
 from registry.notes import note
 from registry.phrases import option
 from registry.readers.annotations.records import AnnotationFile, refuse_rows
-from registry.readers.annotations.variant_values import value_column
+from registry.readers.annotations.variant_values import (
+    blocks_with_values,
+    known_cells,
+    value_column,
+)
 from registry.readers.columns.roles import has_role, squeezed, usual_headers
-from registry.readers.files.cells import without_missing
 from registry.readers.files.source import Source
 from registry.readers.files.tabular import Column, Table, find_table_where, integer, number, text
 from registry.readers.side_files.genes import read_genes
@@ -55,15 +58,28 @@ def find_regions(
     )
     columns = {"chrom": text(chrom), "start": integer(start), "end": integer(end)}
     others = [header for header in table.headers if header not in (chrom, start, end)]
-    blocks = _blocks(table, columns | _value(table, others, value))
+    blocks = _blocks(table, columns, _value(table, others, value))
     return AnnotationFile("bed", "regions", blocks)
 
 
-def _names_regions(names: frozenset[str]) -> bool:
+def refuse_regions_with_alleles(source: Source) -> None:
+    if table := find_table_where(source, _names_ends):
+        raise table.refusal(
+            "it has alleles, so its rows are variants, but start and end in place of a position, "
+            "and a start may count from 0 or from 1. Give it a column pos, counted from 1 as in a "
+            "VCF, in place of both. To store regions instead, remove the columns of alleles."
+        )
+
+
+def _names_ends(names: frozenset[str]) -> bool:
     plain = set(map(squeezed, names))
     has_ends = not plain.isdisjoint(_STARTS) and not plain.isdisjoint(_ENDS)
+    return has_ends and has_role(names, "chrom")
+
+
+def _names_regions(names: frozenset[str]) -> bool:
     # With alleles or a position, each row is a variant.
-    return has_ends and has_role(names, "chrom") and not has_role(names, "pos", "alt")
+    return _names_ends(names) and not has_role(names, "pos", "alt")
 
 
 def _bed_table(source: Source, comments: list[str], first: str) -> Table | None:
@@ -86,12 +102,16 @@ def _value(table: Table, others: list[str], value: str | None) -> dict[str, Colu
     if value == _NO_VALUE:
         return {}
     if value is not None:
-        return {"value": text(value)} if value == "name" else value_column(table, value)
+        return (
+            {"value": text(value, required=False)}
+            if value == "name"
+            else value_column(table, value)
+        )
     sample = table.first_rows(2**20)
     known = {squeezed(header): header for header in others if header in sample.column_names}
-    if "name" in known and len(without_missing(sample[known["name"]]).drop_null()):
+    if "name" in known and len(known_cells(sample[known["name"]]).drop_null()):
         return {"value": text(known["name"], required=False)}
-    if "score" in known and set(sample[known["score"]].to_pylist()) - {".", "0", None}:
+    if "score" in known and set(sample[known["score"]].to_pylist()) - {".", "-", "0", None}:
         return {"score": number(known["score"], required=False)}
     if unused := [header for name, header in known.items() if name not in _PEAK]:
         note(
@@ -102,8 +122,10 @@ def _value(table: Table, others: list[str], value: str | None) -> dict[str, Colu
     return {}
 
 
-def _blocks(table: Table, columns: dict[str, Column]) -> Iterator[pa.Table]:
-    for rows in table.blocks(columns):
+def _blocks(
+    table: Table, places: dict[str, Column], values: dict[str, Column]
+) -> Iterator[pa.Table]:
+    for rows in blocks_with_values(table, places, values):
         start, end = rows["start"], rows["end"]
         for bad, problem in (
             (pc.less(start, 0), "the start is {start}; expected 0 or more."),
@@ -115,6 +137,4 @@ def _blocks(table: Table, columns: dict[str, Column]) -> Iterator[pa.Table]:
             ),
         ):
             refuse_rows(table.source, rows, bad, problem)
-        if "value" in columns:
-            rows = with_columns(rows, value=without_missing(rows["value"]))
         yield with_columns(rows, start_pos=pc.add(start, 1), end_pos=end)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from registry.arrays import with_columns
 from registry.errors import some_of, suggestion
 from registry.phrases import option
 from registry.readers.annotations.records import AnnotationFile
@@ -13,7 +14,7 @@ from registry.readers.columns.variant_columns import IDENTITY_ROLES, identity_co
 from registry.readers.files.cells import without_missing
 from registry.readers.files.headers import ROW_NAMES, folded
 from registry.readers.files.source import Source
-from registry.readers.files.tabular import Column, Table, find_table_where, number, text
+from registry.readers.files.tabular import Column, Table, find_table_where, integer, number, text
 
 _NUMBER = r"(?i)^[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf)$"
 _SAMPLE_BYTES = 2**20
@@ -51,18 +52,35 @@ def value_column(table: Table, header: str) -> dict[str, Column]:
         )
     sample = table.first_rows(_SAMPLE_BYTES)
     cells = sample[written] if written in sample.column_names else pa.array([], pa.string())
-    cells = without_missing(cells).drop_null()
+    cells = known_cells(cells).drop_null()
     numbers = cells.filter(pc.match_substring_regex(cells, _NUMBER))
     if 2 * len(numbers) >= len(cells):
         return {"score": number(written, required=False)}
     return {"value": text(written, required=False)}
 
 
+def known_cells(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Null for `NA` and its like, and for the dash that annotation tools write."""
+    return without_missing(pc.if_else(pc.equal(cells, "-"), None, cells))
+
+
+def blocks_with_values(
+    table: Table, places: dict[str, Column], values: dict[str, Column]
+) -> Iterator[pa.Table]:
+    """The `values` are read as text first, since a dash may stand among numbers too."""
+    as_text = {name: text(spec.header, required=False) for name, spec in values.items()}
+    for rows in table.blocks(places | as_text):
+        for name, spec in values.items():
+            cells = with_columns(rows.select(["line"]), **{name: known_cells(rows[name])})
+            # With the line among its columns, no row is dropped as blank.
+            typed = table.typed(cells, {name: spec, "line": integer("line")})
+            rows = with_columns(rows, **{name: typed[name]})
+        yield rows
+
+
 def _blocks(
     table: Table, identity: dict[str, Column], values: dict[str, Column]
 ) -> Iterator[pa.Table]:
-    for rows in table.blocks(identity | values):
+    for rows in blocks_with_values(table, identity, values):
         found = {name: rows[name] for name in (*values, "line")}
-        if "value" in found:
-            found["value"] = without_missing(found["value"])
         yield pa.table(variant_names(rows, table.source.path) | found)

@@ -16,6 +16,7 @@ from registry.phrases import command, option
 from registry.queries.combining.batches import Combiner
 from registry.queries.combining.loci import matched_loci
 from registry.queries.combining.parents import (
+    check_ids,
     check_signals,
     check_traits,
     combined_labels,
@@ -68,6 +69,7 @@ def combine(
                 check_signals(side)
             results = stacked(side.results for side in sides)
             check_traits(results, across_traits)
+            check_ids(keying := Keying.of(scope, results, build))
             loci = matched_loci(scope, sides, min_similarity, across_traits)
 
             pinned = [f"{parent.analysis}@{parent.number}" for parent in parents]
@@ -79,7 +81,7 @@ def combine(
                 "across_traits": across_traits,
             }
             combiner = Combiner(
-                Keying.of(scope, results, build),
+                keying,
                 combined_labels(parents, sources, any(locus.trait for locus in loci)),
                 prior_same,
                 json.dumps(settings, sort_keys=True),
@@ -112,5 +114,13 @@ def _note_outcome(name: str, counts: dict[str, int]) -> None:
             "common_prior",
             f"At {counts['weighted']:,} loci, variant weights are recorded. They were taken out "
             "of each signal, and their mean was applied once to each combined signal.",
+            name,
+        )
+    if counts["partly_weighted"]:
+        note(
+            "partly_weighted",
+            f"At {counts['partly_weighted']:,} loci, only some of the analyses record weights. The "
+            "others are left out of the mean, so those weights apply in full. For another prior, "
+            f"use {command('reweight', name)} with {option('weights')}.",
             name,
         )
