@@ -9,7 +9,7 @@ from registry.cli.commands import Call, command
 from registry.cli.options import Analysis
 
 
-@command("registry deposit zenodo --release paper", brief="file rows bytes")
+@command("registry deposit zenodo --release paper", brief="file rows")
 def deposit(
     call: Call,
     folder: Annotated[Path, Argument(help="A new or empty folder.")],

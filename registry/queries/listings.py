@@ -119,7 +119,6 @@ def require_pips(results: pa.Table, choice: PipChoice | None = None) -> None:
 
 
 def checked_probability(parameter: str, value: float) -> float:
-    """`parameter` is as `phrases.option` gives it."""
     if not 0 <= value <= 1:
-        raise RegistryError(f"{parameter} is {value:g}; expected 0 to 1.")
+        raise RegistryError(f"{option(parameter)} is {value:g}; expected 0 to 1.")
     return float(value)

@@ -36,7 +36,7 @@ def shortlist(
     level: float = DEFAULT_LEVEL,
     pip: PipKind | None = None,
 ) -> pa.Table:
-    min_pip, request = checked_probability(option("min_pip"), min_pip), SetRequest(level)
+    min_pip, request = checked_probability("min_pip", min_pip), SetRequest(level)
     versions = _named(scope, analyses)
     if not 1 <= min_analyses <= len(versions):
         raise RegistryError(

@@ -47,7 +47,7 @@ def pips(
     fasta: File | None = None,
 ) -> pa.Table:
     to_tool = ToolOutput.of(output, format, fasta)
-    min_pip = checked_probability(option("min_pip"), min_pip)
+    min_pip = checked_probability("min_pip", min_pip)
     versions = scope.versions(analysis)
     results = scope.results(versions)
     # Both PIPs are listed, so without a threshold there is nothing to choose.

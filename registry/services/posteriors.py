@@ -59,7 +59,7 @@ def configurations(
     """Sets of variants that are causal together, each locus's most probable first."""
     if top is not None and top < 1:
         raise RegistryError(f"{option('top')} is {top}; expected 1 or more.")
-    floor = checked_probability(option("min_probability"), min_probability)
+    floor = checked_probability("min_probability", min_probability)
     return top_configurations(scope.database, scope.results(scope.versions(analysis)), top, floor)
 
 
@@ -102,7 +102,7 @@ def sensitivity(
     min_pip: float = DEFAULT_MIN_PIP,
 ) -> pa.Table:
     """The PIPs, counts or sets that `reweight` would give under each prior. Nothing is stored."""
-    request, floor = SetRequest(level, target), checked_probability(option("min_pip"), min_pip)
+    request, floor = SetRequest(level, target), checked_probability("min_pip", min_pip)
     parent, results = some_results(scope, analysis)
     options = ImportOptions(
         parent.analysis, weights=weights, configuration_prior=configuration_prior

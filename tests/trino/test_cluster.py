@@ -147,7 +147,7 @@ def test_registering_keeps_what_is_there_and_refuses_missing_files(samples_db, e
     shutil.copytree(exported(samples_db), folder)
     cluster.register(folder, replace=True)
     assert len(cluster.pips("placed")) == 3
-    with pytest.raises(RegistryError, match="--replace"):
+    with pytest.raises(RegistryError, match="replace=True"):
         cluster.register(folder)
     min((folder / "candidate").iterdir()).unlink()
     files = set(folder.rglob("*"))
@@ -235,3 +235,14 @@ def test_six_million_rows_can_be_picked_by_a_long_list(simulated_db, registered)
         expected = file.rows(query)
     with open_registry(registered("simulated", simulated_db)) as cluster:
         assert cluster.rows(query) == expected
+
+
+def test_a_timeout_stops_the_query_on_the_cluster(samples_db, registered):
+    user, url = as_new_user(registered("samples", samples_db))
+    numbers = ", ".join(f"unnest(sequence(1, 9999)) as {name} (n)" for name in "abc")
+    started = time.monotonic()
+    with pytest.raises(RegistryError, match="stopped after 3 s"):
+        Registry(url).sql(f"select sum(a.n * b.n % c.n) from {numbers}", timeout=3)
+    print(f"\nstopped after {time.monotonic() - started:.1f} s in all")
+    states = run(f"SELECT state FROM system.runtime.queries WHERE \"user\" = '{user}'")
+    assert {row["state"] for row in states} <= {"FINISHED", "FINISHING", "FAILED"}

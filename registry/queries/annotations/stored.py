@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from registry.arrays import integers
 from registry.errors import NotFoundError, RegistryError, suggestion
+from registry.joins import ordered
 from registry.model.annotations import CONSEQUENCES, NO_WORDS, REGION_KINDS, TILE_WIDTH, YES_WORDS
 from registry.notes import note
 from registry.queries.scope import Scope
@@ -150,7 +151,9 @@ def heads_of(database: Database, versions: Sequence[Version]) -> list[dict[str, 
 
 def annotation_rows(database: Database, versions: Sequence[Version]) -> pa.Table:
     query = annotations_view(among(version.c.id, (one.id for one in versions)))
-    return database.table(query.order_by(version.c.analysis_id, version.c.id))
+    # Sorted here: in ORDER BY, Trino would take `version` for the column and not the table.
+    rows = database.table(query.add_columns(*version.c["analysis_id", "id"]))
+    return ordered(rows, "analysis_id", "id").drop_columns(["analysis_id", "id"])
 
 
 def find_annotation(scope: Scope, spec: str) -> Annotation:

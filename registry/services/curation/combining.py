@@ -48,7 +48,7 @@ def combine(
     require_writable(selection.db)
     options = ImportOptions(as_, replace=replace)
     options.check()
-    checked_probability(option("min_similarity"), min_similarity)
+    checked_probability("min_similarity", min_similarity)
     if selection.genes:
         note("unused_option", f"No row names a variant, so {option('genes')} adds nothing.")
     with Staging() as staging:
