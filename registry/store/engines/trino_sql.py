@@ -97,10 +97,12 @@ def _values_per_upload(column: Expression) -> int:
 
 
 def _runs(numbers: Integers) -> Integers:
-    """Rows of first and last that cover sorted numbers, cut at the widest gaps."""
+    """Rows of first and last that cover sorted numbers: exactly, if few ranges can."""
     gaps = np.diff(numbers)
-    widest = np.argsort(-gaps, kind="stable")[: _MOST_RANGES - 1]
-    cuts = np.sort(widest[gaps[widest] > 1])
+    cuts = np.flatnonzero(gaps > 1)
+    if len(cuts) >= _MOST_RANGES:
+        # Each range is tested on every row, so it must spare a fair part of them.
+        cuts = np.flatnonzero(gaps > gaps.sum() / _MOST_RANGES)
     return np.column_stack([numbers[np.append(0, cuts + 1)], numbers[np.append(cuts, -1)]])
 
 
