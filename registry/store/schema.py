@@ -149,7 +149,7 @@ release = sa.Table(
     _id(),
     sa.Column("name", String, nullable=False, unique=True),
     *_optional(String, "description"),
-    # Of its versions, by `Snapshot.release_digest`: the same wherever the release is copied to.
+    # Of its versions, by `store.digests`: the same wherever the release is copied to.
     _needed("digest", String),
     *_stamp(),
     # Of every value that its versions were given, by `store.digests`.

@@ -160,7 +160,7 @@ def lookups(bench: Bench) -> None:
         "compare": ["compare", "a0", "a1", "--locus", locus],
     }.items():
         within(
-            f"CLI `{name}`, one of 60M rows' loci",
+            f"CLI `{name}`, one locus among {2 * shape.rows:,} rows",
             cli(*words, "--db", db, repeats=10),
             "start-up",
             start,
