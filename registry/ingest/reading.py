@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from registry import progress
 from registry.arrays import column, with_columns
-from registry.errors import bad_input
+from registry.errors import bad_input, some_of
 from registry.ingest.file_ancestries import ancestry_of, contradiction
 from registry.ingest.options import ImportOptions
 from registry.model.records import Batch
@@ -74,10 +74,8 @@ def read_sources(
     found = discover(sources, options)
     found.check()
     if found.skipped:
-        names = ", ".join(map(str, found.skipped[:_SKIPPED_NAMED]))
-        more = len(found.skipped) - _SKIPPED_NAMED
-        text = f"Skipped, as no format fits: {names}" + f" and {more:,} more" * (more > 0)
-        note("skipped_files", f"{text}.", str(options.analysis))
+        names = some_of(list(map(str, found.skipped)), _SKIPPED_NAMED)
+        note("skipped_files", f"Skipped, as no format fits: {names}.", str(options.analysis))
     reading = replace(options.reading(), named=frozenset(one.path.resolve() for one in sources))
     side = {name: _described(source) for name, source in options.side_sources().items()}
     settings = json.dumps(

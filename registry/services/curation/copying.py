@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from registry import progress
 from registry.arrays import with_columns
-from registry.errors import ConflictError, InputError, RegistryError
+from registry.errors import ConflictError, InputError, RegistryError, some_of
 from registry.model.choices import Names
 from registry.model.result_tables import OWNERS, RESULTS_PER_UPLOAD, renumbered
 from registry.phrases import command, option
@@ -106,10 +106,9 @@ def _merge_into(database: Database, origin: Side) -> Merge:
     stored = snapshot_of(database)
     merge = plan_merge(origin, Side(stored), database.user(), is_admin(database))
     if clashes := merge.conflicts:
-        more = f" and {len(clashes) - _MOST_NAMES:,} more" * (len(clashes) > _MOST_NAMES)
         raise ConflictError(
-            f"{database.name} already holds something else as {', '.join(clashes[:_MOST_NAMES])}"
-            f"{more}. Copy the rest with {option('analyses')}, and import those under other "
+            f"{database.name} already holds something else as {some_of(clashes, _MOST_NAMES)}. "
+            f"Copy the rest with {option('analyses')}, and import those under other "
             "names; or copy to a new registry."
         )
     if merge.to_purge:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from registry.arrays import integers, with_columns
-from registry.errors import ConflictError
+from registry.errors import ConflictError, some_of
 from registry.ingest.staging import Staged
 from registry.model.flags import FLAG_MEANINGS
 from registry.model.result_tables import RESULT_TABLES, RESULTS_PER_UPLOAD, ResultTables, SourceFile
@@ -125,8 +125,7 @@ def outcome(plans: Sequence[Plan], dry_run: bool = False) -> pa.Table:
 
 def _note_lost_loci(plan: Plan, lost: list[str]) -> None:
     name, earlier = plan.staged.name, plan.previous.number if plan.previous else 0
-    which = ", ".join(lost[:_MOST_NAMED])
-    which += f" and {len(lost) - _MOST_NAMED:,} more" * (len(lost) > _MOST_NAMED)
+    which = some_of(lost, _MOST_NAMED)
     if plan.action == "update":
         note("loci_renamed", f"In {name}, these loci now have other names: {which}.", name)
         return
@@ -213,7 +212,7 @@ def _note_flags(name: str, results: pa.Table) -> list[str]:
     flags = sorted({flag for listed in lists for flag in listed.split(",")})
     for flag in flags:
         loci = results["locus"].filter(pc.match_substring(results["flags"], flag))
-        where = ", ".join(loci[:3].to_pylist()) + (f" and {len(loci) - 3:,} more" * (len(loci) > 3))
+        where = some_of(loci.to_pylist(), 3)
         meaning = f": {FLAG_MEANINGS[flag]}" if flag in FLAG_MEANINGS else ""
         note("flagged", f"{name} is flagged {flag} at {where}{meaning}.", name)
     return flags
